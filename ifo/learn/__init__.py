@@ -1,0 +1,1 @@
+"""The one on-policy loop and its parts."""

@@ -1,0 +1,1 @@
+"""Reward sources: each scores a rollout, and may learn from it."""

@@ -1,0 +1,1 @@
+"""Robots, their simulation in worker processes, and cameras. Nothing here imports torch."""

@@ -1,0 +1,39 @@
+"""A worker process: it serves a `Collector` over its standard streams, and ends when they close."""
+
+import os
+import pickle
+import signal
+import sys
+import traceback
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # PyBullet prints there
+    sys.path[:] = pickle.load(requests)
+
+    from ifo.sim.rollout import Collector
+
+    collector = None
+    while True:
+        try:
+            method, arguments = pickle.load(requests)
+            if collector is None:
+                collector, result = Collector(*arguments), None
+            else:
+                result = getattr(collector, method)(*arguments)
+            reply = (result, None)
+        except EOFError:
+            return
+        except Exception:
+            reply = (None, traceback.format_exc())
+        pickle.dump(reply, replies, protocol=pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    try:
+        serve()
+    finally:
+        os._exit(0)  # the parent is gone, and a broken pipe has nobody to be reported to
