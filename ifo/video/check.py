@@ -57,11 +57,12 @@ def _survey(path: Path, container: InputContainer, stream: av.VideoStream) -> Su
     is_transport = container.format.name == "mpegts"
     # Only these formats index every frame; `stream.frames` also counts frames that were trimmed or dropped.
     indexed = len(stream.index_entries) if container.format.name.startswith(("mov", "avi")) else 0
-    count, times, breaks = 0, [], []
+    count, end, times, breaks = 0, 0, [], []
     for packet in container.demux(stream):
         if not packet.size and packet.dts is None:
             continue
         count += 1
+        end = (packet.pos or 0) + packet.size
         _check_length(path, 0, count)
         stamp = packet.dts if is_transport or packet.pts is None else packet.pts
         if stamp is not None:
@@ -72,6 +73,9 @@ def _survey(path: Path, container: InputContainer, stream: av.VideoStream) -> Su
             breaks.append(len(times))
     if count == 0:
         raise VideoError(describe(path, CUT_SHORT if indexed else "its video track has no frames"))
+    # Y4M holds whole frames and nothing else, so bytes left over are part of one.
+    if container.format.name == "yuv4mpegpipe" and end < path.stat().st_size:
+        raise VideoError(describe(path, CUT_SHORT))
     if count < indexed:
         raise VideoError(describe(path, f"cut short or damaged (only {count} of {indexed} frames are there)"))
 

@@ -18,7 +18,7 @@ FORMATS = (
     "yuv4mpegpipe,h263,h264,hevc,vvc,m4v,mpegvideo,obu,av1"
 )
 IMPOSTORS = {
-    b"version https://git-lfs": "a Git LFS pointer; run `git lfs pull`",
+    b"version https://git-lfs": "a Git LFS pointer",
     b"#extm3u": "a playlist",
     b"ffconcat": "a playlist",
     b"<!doctype html": "a web page",

@@ -53,7 +53,8 @@ def to_picture(
     orientation: Orientation,
 ) -> np.ndarray:
     """Scale to `size`, centre on a black `canvas` (both width, height), and turn upright: uint8 [H, W, 3]."""
-    picture = reformatter.reformat(frame, *size, "rgb24", interpolation=SCALING, threads=1).to_ndarray()
+    converted = reformatter.reformat(frame, *size, "rgb24", interpolation=SCALING, threads=1)
+    picture: np.ndarray = converted.to_ndarray()
     if size != canvas:
         # Stretching a stream that changes shape would change the angles of the body in it.
         spare_x, spare_y = canvas[0] - size[0], canvas[1] - size[1]

@@ -5,6 +5,8 @@ neither tells a broken file from a healthy one. The sizes that containers write 
 """
 
 import os
+import re
+import zlib
 from collections.abc import Callable
 from typing import BinaryIO
 
@@ -16,6 +18,11 @@ MATROSKA_SEGMENT = 0x18538067
 MATROSKA_CLUSTER = 0x1F43B675
 ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 TRANSPORT_SYNC = b"\x47"
+MPEG_PACK = b"\x00\x00\x01\xba"
+LOOKAHEAD_BYTES = 1 << 22
+RIFF_NAME = re.compile(rb"[\w ]{4}")
+MXF_KEY = b"\x06\x0e\x2b\x34"
+REVERSED_BITS = bytes(int(f"{value:08b}"[::-1], 2) for value in range(256))
 
 Walk = Callable[[BinaryIO, int], str | None]
 
@@ -44,8 +51,8 @@ def _walk_for(file: BinaryIO) -> Walk | None:
         b"FLV\x01": _flv,
         b"\x30\x26\xb2\x75\x8e\x66\xcf\x11": _asf,
         b"OggS": _ogg,
-        b"\x00\x00\x01\xba": _program_stream,
-        b"\x06\x0e\x2b\x34": _mxf,
+        MPEG_PACK: _program_stream,
+        MXF_KEY: _mxf,
         b"DKIF": _ivf,
     }
     for signature, walk in signatures.items():
@@ -117,8 +124,29 @@ def _avi(file: BinaryIO, size: int) -> str | None:
         # Some cameras count the eight bytes of the header in the length.
         if position + length > size:
             return CUT_SHORT
+        if not _riff_is_orderly(file, position + 12, position + length):
+            return DAMAGED
         position += 8 + length + length % 2
     return None
+
+
+def _riff_is_orderly(file: BinaryIO, position: int, end: int) -> bool:
+    """Whether each chunk in a list of frames begins where the last one ended."""
+    frames_end, padding = 0, 0
+    while position + 8 <= end:
+        header = _read(file, position, 12)
+        length = int.from_bytes(header[4:8], "little")
+        if not RIFF_NAME.match(header):
+            if not padding:
+                return position + 8 > frames_end
+            # Some writers leave out the byte that pads a chunk to an even length.
+            position, padding = position - 1, 0
+        elif header.startswith(b"LIST") and header[8:] == b"movi":
+            frames_end, position, padding = position + 8 + length, position + 12, 0
+        else:
+            padding = length % 2
+            position += 8 + length + padding
+    return True
 
 
 def _gif(file: BinaryIO, size: int) -> str | None:
@@ -137,7 +165,8 @@ def _gif(file: BinaryIO, size: int) -> str | None:
         while length := int.from_bytes(_read(file, position, 1)):
             position += 1 + length
         position += 1
-    return None
+    # Damage can look like the end marker; the timing block of a later frame gives it away.
+    return DAMAGED if b"\0!\xf9\x04" in file.read(LOOKAHEAD_BYTES) else None
 
 
 def _flv(file: BinaryIO, size: int) -> str | None:
@@ -153,9 +182,15 @@ def _flv(file: BinaryIO, size: int) -> str | None:
 def _asf(file: BinaryIO, size: int) -> str | None:
     _, found, properties = _read(file, 0, 1 << 16).partition(ASF_FILE_PROPERTIES)
     is_broadcast = int.from_bytes(properties[72:76], "little") & 1
-    if found and not is_broadcast and int.from_bytes(properties[24:32], "little") > size:
+    if not found or is_broadcast:
+        return None
+    if int.from_bytes(properties[24:32], "little") > size:
         return CUT_SHORT
-    return None
+    first = int.from_bytes(_read(file, 16, 8), "little") + 50
+    count, length = int.from_bytes(properties[40:48], "little"), int.from_bytes(properties[76:80], "little")
+    # Packets have one length, and each starts with flags that are never all zero.
+    starts = range(first, min(size, first + count * length), max(1, length))
+    return DAMAGED if any(_read(file, start, 2) == b"\0\0" for start in starts) else None
 
 
 def _ogg(file: BinaryIO, size: int) -> str | None:
@@ -164,7 +199,13 @@ def _ogg(file: BinaryIO, size: int) -> str | None:
         header = _read(file, position, 27)
         if not header.startswith(b"OggS"):
             return DAMAGED
-        position += 27 + header[26] + sum(file.read(header[26]))
+        lengths = file.read(header[26])
+        page = header[:22] + bytes(4) + header[26:] + lengths + file.read(sum(lengths))
+        position += 27 + header[26] + sum(lengths)
+        # Ogg's checksum is zlib's with the bits reversed and no inversions.
+        checksum = zlib.crc32(page.translate(REVERSED_BITS), 0xFFFFFFFF) ^ 0xFFFFFFFF
+        if position <= size and checksum.to_bytes(4).translate(REVERSED_BITS) != header[22:26]:
+            return DAMAGED
     return CUT_SHORT if position != size else None
 
 
@@ -173,9 +214,9 @@ def _program_stream(file: BinaryIO, size: int) -> str | None:
     while position + 4 <= size:
         header = _read(file, position, 14).ljust(14, b"\0")
         if header[:3] != b"\0\0\1":
-            # Discs pad their sectors with zeros; anything else is left to the decoder to judge.
+            # Discs pad their sectors with zeros; anything else is harmless only after the last packet.
             if header[0]:
-                return None
+                return DAMAGED if MPEG_PACK in file.read(LOOKAHEAD_BYTES) else None
             block = _read(file, position, 4096)
             position += max(1, len(block) - len(block.lstrip(b"\0")) - 2)
         elif header[3] == 0xBA:
@@ -187,20 +228,23 @@ def _program_stream(file: BinaryIO, size: int) -> str | None:
 
 def _mxf(file: BinaryIO, size: int) -> str | None:
     position = 0
-    while (header := _read(file, position, 25)).startswith(b"\x06\x0e\x2b\x34"):
+    while (header := _read(file, position, 25)).startswith(MXF_KEY):
         if len(header) < 17:
             return CUT_SHORT
         width = header[16] & 0x7F if header[16] & 0x80 else 0
         position += 17 + width + (int.from_bytes(header[17 : 17 + width]) if width else header[16])
         if position > size:
             return CUT_SHORT
-    return None
+    return DAMAGED if header else None
 
 
 def _ivf(file: BinaryIO, size: int) -> str | None:
     position = 32
     while position < size:
-        position += 12 + int.from_bytes(_read(file, position, 4), "little")
+        length = int.from_bytes(_read(file, position, 4), "little")
+        if length == 0:
+            return DAMAGED
+        position += 12 + length
     return CUT_SHORT if position > size else None
 
 

@@ -40,7 +40,9 @@ def decord_pictures(
                 frame = reader.next()
                 position += 1
             height, width = reference.shape[:2]
-            picture = cv2.resize(frame.asnumpy(), (width, height), interpolation=cv2.INTER_AREA)
+            shrinks = frame.shape[0] >= height and frame.shape[1] >= width
+            scaling = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+            picture = cv2.resize(frame.asnumpy(), (width, height), interpolation=scaling)
             if not _alike(picture, reference):
                 raise _refusal(path, f"gets frame {index} wrong")
             yield seconds, picture
