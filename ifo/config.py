@@ -1,6 +1,9 @@
 """Settings, each declared once."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from ifo.errors import IfoError
 
 
 @dataclass(frozen=True)
@@ -8,15 +11,40 @@ class Learning:
     """The on-policy loop. One set of values serves every robot and method."""
 
     environments: int = 16
-    rollout_steps: int = 4096
+    rollout_steps: int = 2048
     hidden: int = 64
-    log_std: float = -0.7
+    log_std: float = -0.5
     discount: float = 0.99
     trace: float = 0.95
-    max_kl: float = 0.03
-    damping: float = 0.05
-    conjugate_steps: int = 12
+    max_kl: float = 0.02
+    damping: float = 0.1
+    conjugate_steps: int = 10
     fisher_samples: int = 1024
-    critic_rate: float = 2e-3
-    critic_epochs: int = 4
+    critic_hidden: int = 128
+    critic_rate: float = 1e-3
+    critic_epochs: int = 6
     critic_batch: int = 256
+
+
+@dataclass(frozen=True)
+class Footage:
+    """How to read the clips, for what cannot be guessed from them."""
+
+    crop: tuple[int, int, int, int] | None = None
+    """Use only this rectangle of every frame: left, top, width and height, in pixels."""
+    trim: tuple[float, float] | None = None
+    """Use only this part of every clip: start and end, in the clip's own seconds."""
+    speed: float = 1.0
+    """How fast the clips play: 0.5 for half-speed slow motion, 2 for a recording at double speed."""
+    mirror: bool = False
+    """Flip left and right. Right in the picture is the robot's +x."""
+    decoder: Literal["pyav", "decord"] = "pyav"
+    """The library that decodes the clips."""
+
+    def __post_init__(self) -> None:
+        if self.crop and (min(self.crop[:2]) < 0 or min(self.crop[2:]) < 16):
+            raise IfoError("--crop takes left, top, width and height, with a size of at least 16×16 pixels.")
+        if self.trim and not 0 <= self.trim[0] < self.trim[1]:
+            raise IfoError("--trim takes a start and a later end, in seconds.")
+        if not 0.01 <= self.speed <= 100:
+            raise IfoError("--speed must lie between 0.01 and 100.")

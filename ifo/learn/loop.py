@@ -34,7 +34,7 @@ class Learner(nn.Module):
         super().__init__()
         self.settings, self.device = settings, device
         self.actor = Actor(task.observation_size, task.action_space, settings.hidden, settings.log_std)
-        self.critic = Normalised([task.observation_size, settings.hidden, settings.hidden, 1], nn.ReLU, output_gain=1.0)
+        self.critic = Normalised([task.observation_size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1)
         self.to(device)
         self.optimiser = torch.optim.Adam(self.critic.parameters(), settings.critic_rate, fused=True)
 

@@ -37,7 +37,7 @@ class Batch:
         env.reset()
         self.task.robot()[0].place(self.clients[index], pose, velocity)
         # One idle step is the only way to ask an arbitrary environment for an observation.
-        observation, _, terminated, _, _ = env.step(np.zeros(env.action_space.shape, env.action_space.dtype)[()])
+        observation, _, terminated, _, _ = env.step(self.task.idle_action)
         return np.asarray(observation), bool(terminated)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:

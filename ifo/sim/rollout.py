@@ -99,7 +99,7 @@ class Collector:
         Without a policy the agent stays idle. The training episodes start afresh afterwards.
         """
         observations = np.array([self.batch.reset(index) for index in range(count)], dtype=np.float32)
-        idle = np.zeros((count, *(self.task.action_space.shape or ())), self.task.action_space.dtype)
+        idle = np.array([self.task.idle_action] * count)
         lengths = np.full(count, steps + 1)
         views = []
         for step in range(1, steps + 1):

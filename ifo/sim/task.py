@@ -27,9 +27,15 @@ class Task:
     action_space: Box | Discrete
     step_seconds: float
     episode_steps: int
+    renders: bool  # in rgb_array mode
     body: Body | None  # None outside PyBullet
     skeleton: Skeleton | None
     one_per_process: bool  # the environment talks to PyBullet's default client, so copies would collide
+
+    @property
+    def idle_action(self) -> Any:
+        space = self.action_space
+        return space.start if isinstance(space, Discrete) else np.clip(np.zeros_like(space.low), space.low, space.high)
 
     def robot(self) -> tuple[Body, Skeleton]:
         if self.body is None or self.skeleton is None:
@@ -81,6 +87,7 @@ def open_task(name: str) -> Task:
             action_space=env.action_space,
             step_seconds=step_seconds,
             episode_steps=spec.max_episode_steps or DEFAULT_EPISODE_STEPS,
+            renders="rgb_array" in env.metadata.get("render_modes", ()),
             body=body,
             skeleton=skeleton,
             one_per_process=client is not None and _copies_collide(spec),

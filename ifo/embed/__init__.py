@@ -1,0 +1,1 @@
+"""From clips to embeddings: the encoders, their training, and the cache."""

@@ -1,0 +1,1 @@
+"""The pose encoder: find keypoints in each frame, fit the skeleton, and measure travel over the ground."""

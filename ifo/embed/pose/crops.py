@@ -1,0 +1,41 @@
+"""The square of a frame that the keypoint network sees. A box is `[centre x, centre y, side]` in pixels."""
+
+import cv2
+import numpy as np
+
+from ifo.arrays import Array
+from ifo.sim.skeleton import Skeleton
+
+CROP = 96  # pixels
+MARGIN = 1.35  # a box's side, in body sizes
+
+
+def pixels_per_metre(skeleton: Skeleton, pixels: Array) -> Array:
+    """[...] from keypoints [..., K, 2]: how long the bones look, over how long they are."""
+
+    def total_length(points: Array) -> Array:
+        return np.linalg.norm(points[..., skeleton.bones[:, 0], :] - points[..., skeleton.bones[:, 1], :], axis=-1).sum(-1)
+
+    return total_length(pixels) / total_length(skeleton.keypoints)
+
+
+def box_around(skeleton: Skeleton, pixels: Array) -> Array:
+    """The boxes [..., 3] that frame keypoints [..., K, 2] best."""
+    low, high = pixels.min(-2), pixels.max(-2)
+    side = np.maximum(MARGIN * skeleton.size * pixels_per_metre(skeleton, pixels), 1.2 * (high - low).max(-1))
+    return np.concatenate([(low + high) / 2, side[..., None]], axis=-1)
+
+
+def cut(frame: Array, box: Array) -> Array:
+    """The crop [CROP, CROP, 3], black beyond the frame."""
+    oversampling = int(np.clip(np.ceil(box[2] / CROP - 0.3), 1, 4))  # a warp alone would alias when it shrinks
+    size = CROP * oversampling
+    scale = box[2] / size
+    to_frame = np.column_stack([scale * np.eye(2), box[:2] - scale * (size - 1) / 2])
+    crop = cv2.warpAffine(frame, to_frame, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cv2.resize(crop, (CROP, CROP), interpolation=cv2.INTER_AREA)
+
+
+def to_frame(pixels: Array, boxes: Array) -> Array:
+    """Crop pixels [N, M, 2] as frame pixels, for boxes [N, 3]."""
+    return boxes[:, None, :2] + (pixels - (CROP - 1) / 2) * boxes[:, None, 2:] / CROP

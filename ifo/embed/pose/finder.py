@@ -1,0 +1,149 @@
+"""Find the body in a frame, and follow it through a clip."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import cv2
+import numpy as np
+import torch
+
+from ifo.arrays import Array
+from ifo.embed.pose.crops import MARGIN, box_around, cut, to_frame
+from ifo.embed.pose.network import KeypointNetwork, peaks
+from ifo.sim.skeleton import Skeleton
+from ifo.sim.symmetry import look_alikes
+
+CHUNK_SECONDS = 0.3  # frames this close together go through the network as one batch
+MAX_CHUNK = 10
+SEEN = 0.5  # the least confidence at which a body counts as found
+SEARCH_SECONDS = 0.25, 1.0  # the first and the longest wait between searches while no body is found
+BODY_HEIGHTS = 0.17, 0.25, 0.37, 0.55, 0.8  # of the frame's height, as searched
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    seconds: float
+    grey: Array  # the whole frame
+    pixels: Array  # [K, 2]
+    weights: Array  # [K] the probability of each keypoint's place
+    confidence: float
+    identity: float  # the probability that this is the right robot
+
+
+@dataclass(frozen=True, eq=False)
+class Looks:
+    """The network's answers for N boxes."""
+
+    pixels: Array
+    weights: Array
+    confidence: Array
+    identity: Array
+
+
+class Finder:
+    def __init__(self, network: KeypointNetwork, skeleton: Skeleton, device: torch.device) -> None:
+        self.network, self.skeleton, self.device = network.to(device).eval(), skeleton, device
+        self.look_alikes = look_alikes(skeleton)
+
+    def follow(self, frames: Iterable[tuple[float, Array]]) -> Iterator[Sighting]:
+        """A sighting for every frame, of confidence below SEEN where there is no body."""
+        box, velocity, box_seconds = None, np.zeros(3), 0.0
+        next_search, wait = -np.inf, SEARCH_SECONDS[0]
+        for seconds, images in _chunks(frames):
+            looks = None if box is None else self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
+            if looks is None:
+                looks = Looks(*self._nothing(len(images)))
+            lost = np.flatnonzero(looks.confidence < SEEN)
+            if len(lost) and lost[-1] == len(images) - 1 and seconds[-1] >= next_search:
+                found = self.search(images[-1])
+                if found is not None:
+                    self._improve(looks, lost, self._look_twice([images[i] for i in lost], np.tile(found, (len(lost), 1))))
+                    box, velocity = found, np.zeros(3)
+                next_search, wait = seconds[-1] + wait, min(2 * wait, SEARCH_SECONDS[1])
+            seen = np.flatnonzero(looks.confidence >= SEEN)
+            if len(seen) and seen[-1] == len(images) - 1:
+                next_search, wait = -np.inf, SEARCH_SECONDS[0]
+                boxes = box_around(self.skeleton, looks.pixels[seen])
+                step = np.diff(boxes[:, 0]) / np.diff(seconds[seen])
+                velocity = np.array([np.median(step) if len(step) else 0, 0, 0])
+                box, box_seconds = np.array([*boxes[-1, :2], np.median(boxes[-5:, 2])]), seconds[-1]
+            else:
+                velocity = np.zeros(3)
+            for index, image in enumerate(images):
+                grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+                yield Sighting(seconds[index], grey, *(field[index] for field in vars(looks).values()))
+
+    def search(self, image: Array) -> Array | None:
+        """The box around the likeliest body anywhere in a frame, from overlapping tiles at several sizes."""
+        height, width = image.shape[:2]
+        tiles = []
+        for side in MARGIN * np.array(BODY_HEIGHTS) * height:
+            xs, ys = (np.linspace(0, length, 2 + int(1.7 * length / side)) for length in (width, height))
+            tiles += [(x, y, side) for x in (xs[1:] + xs[:-1]) / 2 for y in (ys[1:] + ys[:-1]) / 2]
+        looks = self.look([image] * len(tiles), np.array(tiles))
+        for keep in (8, 3):
+            best = np.argsort(-looks.confidence * (0.3 + looks.identity))[:keep]
+            looks = self.look([image] * len(best), self._reframed(looks.pixels[best]))
+        winner = int((looks.confidence * (0.3 + looks.identity)).argmax())
+        return self._reframed(looks.pixels[winner]) if looks.confidence[winner] >= SEEN else None
+
+    @torch.inference_mode()
+    def look(self, images: list[Array], boxes: Array) -> Looks:
+        crops = torch.from_numpy(np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)]))
+        outputs = [self.network(part.to(self.device)) for part in crops.split(16)]
+        log_probabilities, places, identity = map(torch.cat, zip(*outputs, strict=True))
+        candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(log_probabilities, places))
+        pixels, weights = candidates[:, :, 0].copy(), masses[:, :, 0].copy()
+        for group in self.look_alikes:
+            pixels[:, group], weights[:, group] = _distinct(candidates[:, group], masses[:, group])
+        return Looks(to_frame(pixels, boxes), weights, weights.mean(1), identity.sigmoid().cpu().numpy())
+
+    def _look_twice(self, images: list[Array], boxes: Array) -> Looks:
+        """Look again wherever the first look shows that its box was off."""
+        looks = self.look(images, boxes)
+        better = self._reframed(looks.pixels)
+        offsets = np.abs(better - boxes) / boxes[:, 2:]
+        again = np.flatnonzero((offsets > [0.12, 0.12, 0.17]).any(1) & (looks.confidence > SEEN / 2))
+        if len(again):
+            self._improve(looks, again, self.look([images[index] for index in again], better[again]))
+        return looks
+
+    def _reframed(self, pixels: Array) -> Array:
+        return np.maximum(box_around(self.skeleton, pixels), [-np.inf, -np.inf, 24])
+
+    def _nothing(self, count: int) -> list[Array]:
+        keypoints = len(self.skeleton.keypoints)
+        return [np.zeros((count, *shape)) for shape in ((keypoints, 2), (keypoints,), (), ())]
+
+    @staticmethod
+    def _improve(looks: Looks, rows: Array, others: Looks) -> None:
+        better = others.confidence > looks.confidence[rows] - 0.02
+        for name, field in vars(looks).items():
+            field[rows[better]] = getattr(others, name)[better]
+
+
+def _distinct(candidates: Array, masses: Array) -> tuple[Array, Array]:
+    """Places [N, G, 2] and weights for G keypoints that look alike, from two candidates [N, G, 2, 2] each.
+
+    A network that cannot decide which leg is which splits both heatmaps over both legs. A keypoint whose
+    best place is already taken then gets its second, and either place is as certain as both together.
+    """
+    pixels = candidates[:, :, 0].copy()
+    for member in range(1, candidates.shape[1]):
+        taken = np.linalg.norm(candidates[:, member, :, None] - pixels[:, None, :member], axis=-1).min(-1) < 3
+        switch = taken[:, 0] & ~taken[:, 1] & (masses[:, member, 1] > 0.1)
+        pixels[switch, member] = candidates[switch, member, 1]
+    close = np.linalg.norm(pixels[:, :, None, None] - candidates[:, None], axis=-1) < 3
+    return pixels, np.minimum((close * masses[:, None]).sum((2, 3)), masses.sum(-1))
+
+
+def _chunks(frames: Iterable[tuple[float, Array]]) -> Iterator[tuple[Array, list[Array]]]:
+    remaining = iter(frames)
+    for first in remaining:
+        chunk = [first]
+        for frame in islice(remaining, MAX_CHUNK - 1):
+            chunk.append(frame)
+            if frame[0] - first[0] >= CHUNK_SECONDS - 1e-3:
+                break
+        yield np.array([seconds for seconds, _ in chunk]), [image for _, image in chunk]

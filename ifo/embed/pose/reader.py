@@ -1,0 +1,79 @@
+"""Read a clip with the pose encoder: sightings, shots, a fit for each shot, and travel."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from ifo.arrays import Array
+from ifo.embed.pose.finder import Finder, Sighting
+from ifo.embed.pose.fit import fit_shot
+from ifo.embed.pose.shots import gaps, shots, spikes, windows, without_repeats
+from ifo.embed.pose.travel import over_ground
+from ifo.embed.reading import Reading, Status
+from ifo.sim.skeleton import Skeleton
+
+FEWEST_FRAMES = 4
+SHORTEST = 0.2  # seconds
+WORST_FIT = 0.035  # the mean distance between the skeleton and the keypoints, in body sizes
+LEAST_IDENTITY = 0.4
+
+
+def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
+    """The clip's reading, in consecutive pieces."""
+    return [_read_window(finder.skeleton, window) for window in windows(finder.follow(without_repeats(frames)))]
+
+
+def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
+    count = len(sightings)
+    height, width = sightings[0].grey.shape
+    reading = Reading(
+        seconds=np.array([sighting.seconds for sighting in sightings]),
+        status=np.full(count, Status.ABSENT),
+        begins=np.zeros(count, dtype=bool),
+        embeddings=np.zeros((count, len(skeleton.names))),
+        confidence=np.array([sighting.confidence for sighting in sightings]),
+        travel=np.zeros(count, dtype=int),
+        pixels=np.array([sighting.pixels for sighting in sightings]) / width,
+    )
+    for rows in shots(skeleton, sightings):
+        reading.status[rows] = Status.TOO_SHORT
+        if len(rows) < FEWEST_FRAMES:
+            continue
+        if np.mean([sightings[row].identity for row in rows]) < LEAST_IDENTITY:
+            reading.status[rows] = Status.OTHER_ROBOT
+            continue
+        pixels, weights = (np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights"))
+        fit = fit_shot(skeleton, pixels, weights**2, width, height)
+        points = skeleton.points(fit.poses)
+        reading.pixels[rows] = fit.camera.project(points) / width
+        shapes = (points - fit.poses[:, None, :3]) / skeleton.size
+        good = (fit.errors < WORST_FIT) & ~_glitches(shapes)
+        reading.status[rows[~good]] = Status.UNREADABLE
+        for part in _unbroken(reading.seconds[rows], shapes, np.flatnonzero(good)):
+            own = rows[part]
+            if len(own) >= FEWEST_FRAMES and np.ptp(reading.seconds[own]) >= SHORTEST:
+                greys = [sightings[row].grey for row in own]
+                poses, source = over_ground(skeleton, fit.camera, fit.poses[part], greys, reading.seconds[own])
+                reading.embeddings[own], reading.travel[own] = poses, source
+                reading.status[own], reading.begins[own[0]] = Status.USED, True
+    return reading
+
+
+def _changes(later: Array, earlier: Array) -> Array:
+    return np.sqrt(np.square(later - earlier).sum(-1).mean(-1))
+
+
+def _glitches(shapes: Array) -> Array:
+    """[T] frames that leap away from two neighbours which agree with each other."""
+    detour = _changes(shapes[1:-1], (shapes[2:] + shapes[:-2]) / 2)
+    return np.pad(spikes(detour, least=0.035) & (detour > _changes(shapes[2:], shapes[:-2])), 1)
+
+
+def _unbroken(seconds: Array, shapes: Array, rows: Array) -> list[Array]:
+    """`rows` split at long gaps and at episode resets, where the pose leaps and stays."""
+    if len(rows) < FEWEST_FRAMES:
+        return []
+    resets = spikes(_changes(shapes[rows[1:]], shapes[rows[:-1]]) / np.diff(rows), least=0.05)
+    edges = [0, *(np.flatnonzero(resets | gaps(seconds, rows)) + 1), len(rows)]
+    return [rows[start:end] for start, end in pairwise(edges)]

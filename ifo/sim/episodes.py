@@ -1,0 +1,85 @@
+"""Whole episodes in the environment as its authors wrote it: for returns and for film."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ifo.arrays import Array
+from ifo.errors import IfoError
+from ifo.policy import Policy
+from ifo.sim.bullet import quiet
+from ifo.sim.camera import Camera
+from ifo.sim.task import Task, make_env
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    total_reward: float
+    steps: int
+    terminated: bool
+    poses: Array  # [steps, D]; empty outside PyBullet
+
+
+class Stage:
+    """One environment, in which a policy (or None, for an idle agent) acts deterministically."""
+
+    def __init__(self, task: Task, filmed: bool = False) -> None:
+        self.task = task
+        self.renders = filmed and task.renders
+        if filmed and not task.renders and task.body is None:
+            raise IfoError(f"{task.name} cannot be filmed: it has no rgb_array render mode.")
+        self.env, client = make_env(task.spec, "rgb_array" if self.renders else None)
+        self.client = client or 0
+
+    def close(self) -> None:
+        with quiet():
+            self.env.close()
+
+    def steps(self, policy: Policy | None, seed: int) -> Iterator[tuple[float, bool]]:
+        """Yield (reward, terminated) after the reset and after each step."""
+        observation, _ = self.env.reset(seed=seed)
+        yield 0.0, False
+        for _ in range(self.task.episode_steps):
+            action: Any = policy.predict(observation)[0] if policy else self.task.idle_action
+            observation, reward, terminated, truncated, _ = self.env.step(action)
+            yield float(reward), bool(terminated)
+            if terminated or truncated:
+                return
+
+    def episode(self, policy: Policy | None, seed: int) -> Episode:
+        body, results, readings = self.task.body, [], []
+        for result in self.steps(policy, seed):
+            results.append(result)
+            if body:
+                readings.append(body.read(self.client))
+        poses = body.poses(np.array(readings[1:])) if body else np.empty(0)
+        return Episode(sum(reward for reward, _ in results), len(results) - 1, results[-1][1], poses)
+
+    def pose(self) -> Array:
+        body = self.task.robot()[0]
+        return body.poses(np.array(body.read(self.client)))
+
+    def picture(self) -> Array:
+        """The environment's own rendering or, where it has none, a camera that follows the robot."""
+        if self.renders:
+            return np.asarray(self.env.render(), dtype=np.uint8)
+        return following_picture(self.client, self.pose()[:3], self.task.robot()[1].size)
+
+    def film(
+        self, policy: Policy | None, seed: int, seconds: float, fps: float, picture: Callable[[], Array] | None = None
+    ) -> Iterator[Array]:
+        """Frames in real time, each from the step nearest to its moment, until the episode ends."""
+        frames = 0
+        for step, _ in enumerate(self.steps(policy, seed)):
+            while frames / fps < (step + 0.5) * self.task.step_seconds:
+                yield (picture or self.picture)()
+                frames += 1
+                if frames >= seconds * fps:
+                    return
+
+
+def following_picture(client: int, target: Array, metres: float) -> Array:
+    """A 320×240 side view, from a little above, of a body that is `metres` in size."""
+    return Camera.aimed(target, 2.4 * metres, 0, np.radians(25), 230, 320, 240).render(client)[0]
