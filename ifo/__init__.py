@@ -1,1 +1,27 @@
-"""Turn a folder of videos into a control policy."""
+"""Turn a folder of videos into a control policy.
+
+The public names load on first use, so that `ifo --help` and `ifo.load` do not wait for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ifo.errors import IfoError
+
+if TYPE_CHECKING:
+    from ifo.commands.calibrate import calibrate
+    from ifo.commands.eval import eval
+    from ifo.commands.expert import expert
+    from ifo.commands.inspect import inspect
+    from ifo.commands.load import load
+    from ifo.commands.record import record
+    from ifo.commands.train import train
+    from ifo.video.read import read_frames
+
+__all__ = ["IfoError", "calibrate", "eval", "expert", "inspect", "load", "read_frames", "record", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'ifo' has no attribute {name!r}")
+    return getattr(import_module("ifo.video.read" if name == "read_frames" else f"ifo.commands.{name}"), name)

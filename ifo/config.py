@@ -1,4 +1,4 @@
-"""Settings, each declared once."""
+"""The settings of the parts. ifo/options.py has those of the commands."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -14,19 +14,39 @@ class Learning:
     rollout_steps: int = 2048
     hidden: int = 64
     log_std: float = -0.5
-    discount: float = 0.99
-    trace: float = 0.95
-    max_kl: float = 0.02
+    discount: float = 0.98
+    trace: float = 0.92
+    max_kl: float = 0.03
     damping: float = 0.1
     conjugate_steps: int = 10
     fisher_samples: int = 1024
     critic_hidden: int = 128
     critic_rate: float = 1e-3
-    critic_epochs: int = 6
+    critic_epochs: int = 4
     critic_batch: int = 256
 
 
+# A task's own reward says less about each step than a demonstration does, so an expert must look further ahead.
+EXPERT_LEARNING = Learning(discount=0.99, trace=0.95)
+
+
 @dataclass(frozen=True)
+class Imitation:
+    """The discriminator, and the episodes that it judges."""
+
+    pair_seconds: float = 0.13
+    episode_seconds: float = 5.0
+    start_share: float = 0.5  # of training episodes that begin in a motion from the clips
+    hidden: int = 128
+    rate: float = 1e-3
+    updates: int = 4
+    batch: int = 256
+    noise: float = 0.2
+    slope_penalties: tuple[float, float] = (0.05, 1.0)
+    logit_gap: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Footage:
     """How to read the clips, for what cannot be guessed from them."""
 

@@ -20,6 +20,10 @@ class RunError(IfoError):
     """A run folder cannot be opened, written or continued."""
 
 
+class DamagedFileError(IfoError):
+    """A file that ifo stored is no longer what was written."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about a mistyped name; empty if nothing is close."""
     close = get_close_matches(name, list(known), n=1)

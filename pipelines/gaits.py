@@ -4,16 +4,30 @@ import numpy as np
 
 from ifo.arrays import Array
 
+HEIGHT, SPEED, PITCH, HOPPER_KNEE = 0, 3, 7, 10  # places in a stock walker's observation
 
-def hurry(observations: Array) -> Array:
-    """Pays for the first m/s. It draws a walker out of standing still, which the stock reward pays well for."""
-    return np.minimum(observations[..., 3] / 0.3, 1) - np.abs(observations[..., 7])
+
+def _paced(observations: Array, target: float) -> Array:
+    """Trades the stock reward for progress, which diving earns too, for one that peaks at `target` m/s."""
+    speed = observations[..., SPEED] / 0.3
+    return 2 * np.maximum(1 - np.abs(speed / target - 1), -0.2) - speed
+
+
+def forward(observations: Array) -> Array:
+    """Draws a robot out of standing still, which the stock reward pays well for."""
+    return _paced(observations, 1.3)
+
+
+def striding(observations: Array) -> Array:
+    """Walker2D's hips bend only backward, so it must lean back to put a foot ahead. Standing earns little."""
+    lean = np.abs(observations[..., PITCH] + 0.45)
+    return _paced(observations, 1.3) - 0.4 - lean + 4 * np.minimum(observations[..., HEIGHT] + 0.2, 0)
 
 
 def backward(observations: Array) -> Array:
-    return -2 * observations[..., 3] / 0.3
+    return _paced(observations, -0.8) + 4 * np.minimum(observations[..., HEIGHT] + 0.1, 0)
 
 
 def crouching(observations: Array) -> Array:
-    """Hopper's knee held about 55° from straight."""
-    return -np.minimum(1.0, 1.6 * np.abs(observations[..., 10] - 0.27))
+    """Hopper's knee held about 60° from straight."""
+    return _paced(observations, 1.2) - np.minimum(1.0, 2 * np.abs(observations[..., HOPPER_KNEE] - 0.2))

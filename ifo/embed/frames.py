@@ -20,7 +20,9 @@ def prepared_frames(clip: Clip, footage: Footage) -> Iterator[tuple[float, Array
     """Yield (real seconds since the clip's first frame, RGB frame)."""
     start, end = footage.trim or (0, np.inf)
     max_side = None if footage.crop else MAX_SIDE
-    frames = read_frames(clip.path, decoder=footage.decoder, max_side=max_side, max_fps=MAX_FPS * footage.speed)
+    frames = read_frames(
+        clip.path, decoder=footage.decoder, max_side=max_side, max_fps=MAX_FPS * footage.speed
+    )
     with closing(frames):  # type: ignore[type-var]
         for seconds, frame in frames:
             if seconds > end:
@@ -34,4 +36,6 @@ def _cropped(clip: Clip, frame: Array, left: int, top: int, width: int, height: 
     if left + width > frame.shape[1] or top + height > frame.shape[0]:
         raise VideoError(f"{clip.name}: --crop reaches outside its {frame.shape[1]}×{frame.shape[0]} frames.")
     scale = min(1.0, MAX_SIDE / max(width, height))
-    return cv2.resize(frame[top : top + height, left : left + width], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        frame[top : top + height, left : left + width], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA
+    )

@@ -35,7 +35,7 @@ TRAVEL_SOURCES = {
     Travel.UNKNOWN: "unreadable",
     Travel.FLOOR: "the motion of the scenery",
     Travel.FIXED_CAMERA: "the motion across a fixed picture",
-    Travel.FEET: "the planted foot",
+    Travel.FEET: "the planted foot, roughly",
 }
 
 

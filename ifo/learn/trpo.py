@@ -31,7 +31,9 @@ def conjugate_gradient(multiply: Callable[[Tensor], Tensor], target: Tensor, ste
     return solution
 
 
-def trpo_step(actor: Actor, observations: Tensor, choices: Tensor, advantages: Tensor, settings: Learning) -> float:
+def trpo_step(
+    actor: Actor, observations: Tensor, choices: Tensor, advantages: Tensor, settings: Learning
+) -> float:
     """Improve the surrogate objective within the KL bound, or leave the actor as it was. Returns the KL."""
     parameters = [parameter for parameter in actor.parameters() if parameter.requires_grad]
     sample = observations[torch.randperm(len(observations))[: settings.fisher_samples]]
@@ -41,7 +43,9 @@ def trpo_step(actor: Actor, observations: Tensor, choices: Tensor, advantages: T
 
     def surrogate_and_kl() -> tuple[Tensor, Tensor]:
         new = actor(observations)
-        return ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean(), kl_divergence(old, new).mean()
+        return ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean(), kl_divergence(
+            old, new
+        ).mean()
 
     def gradient(value: Tensor, **options: bool) -> Tensor:
         return torch.cat([part.flatten() for part in torch.autograd.grad(value, parameters, **options)])

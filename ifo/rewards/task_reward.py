@@ -1,5 +1,6 @@
 """Reward sources that use no demonstration: for sample experts, and for the control."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,12 @@ class TrueReward:
     """The environment's own reward, which the simulator is asked for."""
 
     pool: Pool
+    extra: Callable[[Array], Array] | None = None  # from observations [..., O] to added rewards [...]
 
     def score(self, rollout: Rollout) -> tuple[Array, Array]:
         rewards = self.pool.true_rewards()
+        if self.extra:
+            rewards = rewards + self.extra(rollout.next_observations)
         return rewards, np.zeros_like(rewards)
 
     def update(self, rollout: Rollout) -> dict[str, float]:

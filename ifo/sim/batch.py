@@ -1,5 +1,6 @@
 """Several copies of one environment, stepped together in one process."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -72,17 +73,16 @@ class WalkerBatch(Batch):
         self.lower, self.upper = skeleton.limits[-len(self.torques) :].T
         self.feet = {foot.bodyPartIndex: index for index, foot in enumerate(robot.feet)}
         ((self.floor, _),) = self.stock[0].ground_ids
-        self.potentials = np.zeros(size)
-
-    def reset(self, index: int) -> Array:
-        self.potentials[index] = -self.stock[index].walk_target_x / self.task.step_seconds
-        return super().reset(index)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         body, joints, root = self.body.id, self.body.joints, self.body.root_link
         rows, contacts, terminated = [], [], []
-        for stock, client, torques in zip(self.stock, self.clients, (actions * self.torques).tolist(), strict=False):
-            bullet.setJointMotorControlArray(body, joints, bullet.TORQUE_CONTROL, forces=torques, physicsClientId=client)
+        for stock, client, torques in zip(
+            self.stock, self.clients, (actions * self.torques).tolist(), strict=False
+        ):
+            bullet.setJointMotorControlArray(
+                body, joints, bullet.TORQUE_CONTROL, forces=torques, physicsClientId=client
+            )
             bullet.stepSimulation(client)
             if root < 0:
                 position, quaternion = bullet.getBasePositionAndOrientation(body, client)
@@ -114,7 +114,9 @@ class WalkerBatch(Batch):
         observations[:, :8].T[:] = (
             z - initial_z, np.sin(bearing), np.cos(bearing), cos * vx + sin * vy, cos * vy - sin * vx, 0.3 * vz, roll, pitch,
         )  # fmt: skip
-        observations[:, 8 : 8 + 2 * count : 2] = 2 * (state[:, 7 : 7 + count] - self.lower) / (self.upper - self.lower) - 1
+        observations[:, 8 : 8 + 2 * count : 2] = (
+            2 * (state[:, 7 : 7 + count] - self.lower) / (self.upper - self.lower) - 1
+        )
         observations[:, 9 : 9 + 2 * count : 2] = 0.1 * state[:, 7 + count : 7 + 2 * count]
         observations[:, 8 + 2 * count :] = contacts
         self.last_step = state, actions, observations
@@ -124,16 +126,22 @@ class WalkerBatch(Batch):
         return self.last_step[0][:count, : 7 + len(self.torques)]
 
     def true_rewards(self) -> Array:
-        """The stock reward, its progress measured at the root and not at the mean of the links.
-
-        The two differ by the change of a bounded offset, so an episode's return is the same.
-        """
         state, actions, observations = self.last_step
-        stock, joints = self.stock[0], observations[:, 8 : 8 + 2 * len(self.torques)]
-        parts = len(stock.robot.parts)  # one of which is the floor
-        potentials = -np.hypot(stock.walk_target_x - state[:, 0] * (parts - 1) / parts, state[:, 1]) / stock.scene.dt
-        rewards = np.array([env._alive for env in self.stock]) + potentials - self.potentials
-        self.potentials = potentials
+        rewards = np.empty(len(state))
+        links = range(bullet.getNumJoints(self.body.id, self.clients[0]))
+        for index, (stock, client) in enumerate(zip(self.stock, self.clients, strict=True)):
+            # Progress is measured at the mean of the stock robot's parts: its links, a free base, and the floor.
+            xs, ys, _ = zip(
+                *(link[0] for link in bullet.getLinkStates(self.body.id, links, 0, 0, client)), strict=True
+            )
+            base_x, base_y = state[index, :2].tolist() if self.body.floating else (0, 0)
+            parts = len(stock.robot.parts)
+            distance = math.hypot(
+                stock.walk_target_x - (sum(xs) + base_x) / parts, (sum(ys) + base_y) / parts
+            )
+            before, stock.potential = stock.potential, -distance / stock.scene.dt
+            rewards[index] = stock._alive + stock.potential - before
+        joints = observations[:, 8 : 8 + 2 * len(self.torques)]
         rewards += stock.electricity_cost * np.abs(actions * joints[:, 1::2]).mean(1)
         rewards += stock.stall_torque_cost * np.square(actions).mean(1)
         return rewards + stock.joints_at_limit_cost * (np.abs(joints[:, ::2]) > 0.99).sum(1)

@@ -13,7 +13,9 @@ NEAR, FAR = 0.05, 200.0
 def view_rotation(yaw: float, elevation: float) -> Array:
     """World to camera [3, 3]. Its rows are right, down and forward; at zero the camera looks along +y."""
     right = np.array([np.cos(yaw), np.sin(yaw), 0])
-    forward = np.array([-np.sin(yaw) * np.cos(elevation), np.cos(yaw) * np.cos(elevation), -np.sin(elevation)])
+    forward = np.array(
+        [-np.sin(yaw) * np.cos(elevation), np.cos(yaw) * np.cos(elevation), -np.sin(elevation)]
+    )
     return np.array([right, np.cross(forward, right), forward])
 
 
@@ -29,7 +31,14 @@ class Camera:
 
     @classmethod
     def aimed(
-        cls, target: Array, distance: float, yaw: float, elevation: float, focal: float, width: int, height: int
+        cls,
+        target: Array,
+        distance: float,
+        yaw: float,
+        elevation: float,
+        focal: float,
+        width: int,
+        height: int,
     ) -> "Camera":
         rotation = view_rotation(yaw, elevation)
         return cls(target - distance * rotation[2], rotation, focal, width, height)
@@ -80,3 +89,8 @@ class Camera:
             FAR * NEAR / (FAR - (FAR - NEAR) * np.reshape(depths, shape)),
             np.where(labels < 0, -2, (labels >> 24) - 1),
         )
+
+
+def following_picture(client: int, target: Array, metres: float) -> Array:
+    """A 320×240 side view, from a little above, of a body that is `metres` in size."""
+    return Camera.aimed(target, 2.4 * metres, 0, np.radians(25), 230, 320, 240).render(client)[0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from ifo.arrays import Array
 from ifo.errors import IfoError
 from ifo.policy import Policy
 from ifo.sim.bullet import quiet
-from ifo.sim.camera import Camera
+from ifo.sim.camera import following_picture
 from ifo.sim.task import Task, make_env
 
 
@@ -23,7 +22,7 @@ class Episode:
 
 
 class Stage:
-    """One environment, in which a policy (or None, for an idle agent) acts deterministically."""
+    """One environment, in which a policy acts deterministically."""
 
     def __init__(self, task: Task, filmed: bool = False) -> None:
         self.task = task
@@ -37,18 +36,17 @@ class Stage:
         with quiet():
             self.env.close()
 
-    def steps(self, policy: Policy | None, seed: int) -> Iterator[tuple[float, bool]]:
+    def steps(self, policy: Policy, seed: int) -> Iterator[tuple[float, bool]]:
         """Yield (reward, terminated) after the reset and after each step."""
         observation, _ = self.env.reset(seed=seed)
         yield 0.0, False
         for _ in range(self.task.episode_steps):
-            action: Any = policy.predict(observation)[0] if policy else self.task.idle_action
-            observation, reward, terminated, truncated, _ = self.env.step(action)
+            observation, reward, terminated, truncated, _ = self.env.step(policy.predict(observation)[0])
             yield float(reward), bool(terminated)
             if terminated or truncated:
                 return
 
-    def episode(self, policy: Policy | None, seed: int) -> Episode:
+    def episode(self, policy: Policy, seed: int) -> Episode:
         body, results, readings = self.task.body, [], []
         for result in self.steps(policy, seed):
             results.append(result)
@@ -68,7 +66,12 @@ class Stage:
         return following_picture(self.client, self.pose()[:3], self.task.robot()[1].size)
 
     def film(
-        self, policy: Policy | None, seed: int, seconds: float, fps: float, picture: Callable[[], Array] | None = None
+        self,
+        policy: Policy,
+        seed: int,
+        seconds: float,
+        fps: float,
+        picture: Callable[[], Array] | None = None,
     ) -> Iterator[Array]:
         """Frames in real time, each from the step nearest to its moment, until the episode ends."""
         frames = 0
@@ -78,8 +81,3 @@ class Stage:
                 frames += 1
                 if frames >= seconds * fps:
                     return
-
-
-def following_picture(client: int, target: Array, metres: float) -> Array:
-    """A 320×240 side view, from a little above, of a body that is `metres` in size."""
-    return Camera.aimed(target, 2.4 * metres, 0, np.radians(25), 230, 320, 240).render(client)[0]

@@ -11,6 +11,8 @@ from ifo.policy import Policy
 from ifo.sim.batch import Batch, fastest_batch
 from ifo.sim.task import Task
 
+IMAGE_SIZE = 64  # pixels
+
 
 @dataclass(frozen=True)
 class Viewing:
@@ -19,7 +21,6 @@ class Viewing:
     kind: Literal["pose", "image", "reward"]  # "reward" shows nothing, and keeps the true reward on request
     stride: int = 1  # steps from one view to the next
     lag: int = 0  # views from the first of a pair to the second
-    image_size: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,20 @@ class Rollout:
 
     @classmethod
     def join(cls, parts: list["Rollout"]) -> "Rollout":
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls)))
+        return cls(
+            *(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls))
+        )
 
 
 class Collector:
     """Keeps a batch of episodes going from one rollout to the next."""
 
     def __init__(self, task: Task, size: int, seed: int, viewing: Viewing) -> None:
-        self.batch = Batch(task, size, seed, "rgb_array") if viewing.kind == "image" else fastest_batch(task, size, seed)
+        self.batch = (
+            Batch(task, size, seed, "rgb_array")
+            if viewing.kind == "image"
+            else fastest_batch(task, size, seed)
+        )
         self.task, self.size, self.viewing = task, size, viewing
         self.begin(Episodes(task.episode_steps), seed)
 
@@ -86,7 +93,9 @@ class Collector:
         self.recent_views = views[len(views) - lag :]
         views = [views[0]] * (lag + len(paired) - len(views)) + views
         observations, choices, next_observations, terminated, ended = map(np.array, zip(*rows, strict=True))
-        return Rollout(observations, choices, next_observations, terminated, ended, self._stack(views), np.array(paired))
+        return Rollout(
+            observations, choices, next_observations, terminated, ended, self._stack(views), np.array(paired)
+        )
 
     def true_rewards(self) -> Array:
         """[T, N] for the last rollout. Only a pool that was opened to train an expert has them."""
@@ -145,13 +154,15 @@ class Collector:
         if self.viewing.kind == "pose":
             return self.batch.readings(count)
         if self.viewing.kind == "image":
-            return np.array([thumbnail(env.render(), self.viewing.image_size) for env in self.batch.envs[:count]])
+            return np.array([thumbnail(env.render()) for env in self.batch.envs[:count]])
         return np.zeros((count, 0))
 
     def _stack(self, views: list[Array]) -> Array:
         return self.task.robot()[0].poses(np.array(views)) if self.viewing.kind == "pose" else np.array(views)
 
 
-def thumbnail(frame: Array, size: int) -> Array:
+def thumbnail(frame: Array) -> Array:
     """A frame as an image encoder sees it, whether it comes from a video or from the agent."""
-    return cv2.resize(np.ascontiguousarray(frame, dtype=np.uint8), (size, size), interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        np.ascontiguousarray(frame, dtype=np.uint8), (IMAGE_SIZE, IMAGE_SIZE), interpolation=cv2.INTER_AREA
+    )

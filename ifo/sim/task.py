@@ -1,5 +1,6 @@
 """From an `--env` value to everything that is known about the environment before learning."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,11 @@ class Task:
     @property
     def idle_action(self) -> Any:
         space = self.action_space
-        return space.start if isinstance(space, Discrete) else np.clip(np.zeros_like(space.low), space.low, space.high)
+        return (
+            space.start
+            if isinstance(space, Discrete)
+            else np.clip(np.zeros_like(space.low), space.low, space.high)
+        )
 
     def robot(self) -> tuple[Body, Skeleton]:
         if self.body is None or self.skeleton is None:
@@ -49,15 +54,22 @@ def make_env(spec: EnvSpec, render_mode: str | None = None) -> tuple[Any, int | 
     """A started environment, and the PyBullet client that it connected, if any."""
     before = connected_clients()
     with quiet():
-        env = gymnasium.make(spec, disable_env_checker=True, **({"render_mode": render_mode} if render_mode else {}))
+        env = gymnasium.make(
+            spec, disable_env_checker=True, **({"render_mode": render_mode} if render_mode else {})
+        )
         # This also gets past Ant's first episode, which differs from later ones under the same seed.
         env.reset(seed=0)
     return env, min(connected_clients() - before, default=None)
 
 
-def open_task(name: str) -> Task:
-    """`name` is a Gymnasium id, `module:id` for one that a module registers, or a URDF or MJCF file."""
-    if name.lower().endswith(MODEL_SUFFIXES):
+def is_model_file(name: str) -> bool:
+    return name.lower().endswith(MODEL_SUFFIXES)
+
+
+def open_task(env_name: str | os.PathLike[str]) -> Task:
+    """From a Gymnasium id, `module:id` for one that a module registers, or a URDF or MJCF file."""
+    name = os.fspath(env_name)
+    if is_model_file(name):
         name = str(Path(name).resolve())
     spec = _find_spec(name)
     try:
@@ -95,9 +107,11 @@ def open_task(name: str) -> Task:
 
 
 def _find_spec(name: str) -> EnvSpec:
-    if name.lower().endswith(MODEL_SUFFIXES):
+    if is_model_file(name):
         entry_point = "ifo.sim.model_env:ModelEnv"
-        return EnvSpec("Model-v0", entry_point, max_episode_steps=DEFAULT_EPISODE_STEPS, kwargs={"path": name})
+        return EnvSpec(
+            "Model-v0", entry_point, max_episode_steps=DEFAULT_EPISODE_STEPS, kwargs={"path": name}
+        )
     module, _, env_id = name.rpartition(":")
     if module:
         try:

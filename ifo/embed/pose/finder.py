@@ -51,14 +51,22 @@ class Finder:
         box, velocity, box_seconds = None, np.zeros(3), 0.0
         next_search, wait = -np.inf, SEARCH_SECONDS[0]
         for seconds, images in _chunks(frames):
-            looks = None if box is None else self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
+            looks = (
+                None
+                if box is None
+                else self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
+            )
             if looks is None:
                 looks = Looks(*self._nothing(len(images)))
             lost = np.flatnonzero(looks.confidence < SEEN)
             if len(lost) and lost[-1] == len(images) - 1 and seconds[-1] >= next_search:
                 found = self.search(images[-1])
                 if found is not None:
-                    self._improve(looks, lost, self._look_twice([images[i] for i in lost], np.tile(found, (len(lost), 1))))
+                    self._improve(
+                        looks,
+                        lost,
+                        self._look_twice([images[i] for i in lost], np.tile(found, (len(lost), 1))),
+                    )
                     box, velocity = found, np.zeros(3)
                 next_search, wait = seconds[-1] + wait, min(2 * wait, SEARCH_SECONDS[1])
             seen = np.flatnonzero(looks.confidence >= SEEN)
@@ -90,10 +98,14 @@ class Finder:
 
     @torch.inference_mode()
     def look(self, images: list[Array], boxes: Array) -> Looks:
-        crops = torch.from_numpy(np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)]))
+        crops = torch.from_numpy(
+            np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)])
+        )
         outputs = [self.network(part.to(self.device)) for part in crops.split(16)]
         log_probabilities, places, identity = map(torch.cat, zip(*outputs, strict=True))
-        candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(log_probabilities, places))
+        candidates, masses = (
+            result.cpu().numpy().astype(float) for result in peaks(log_probabilities, places)
+        )
         pixels, weights = candidates[:, :, 0].copy(), masses[:, :, 0].copy()
         for group in self.look_alikes:
             pixels[:, group], weights[:, group] = _distinct(candidates[:, group], masses[:, group])

@@ -11,28 +11,23 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.sim.camera import Camera
-from ifo.sim.skeleton import Skeleton, X, Y, Z
+from ifo.sim.skeleton import Skeleton, Y, Z
 
 CELLS_PER_BODY = 52
 HALF_PATCH = np.array([52, 15])  # cells along x, and across
-FASTEST = np.array([6.0, 2.0])  # body sizes a second that the search covers, along x and across
+FASTEST = np.array([6.0, 1.7])  # body sizes a second that the search covers, along x and across
+FURTHEST = np.array([52, 12])  # cells
 FAINTEST = 1.5  # grey levels of texture that count
+CANDIDATES = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """The best fit for each shift along x. A shift is where the point under the body is one frame later."""
+    """The best shifts: where the point of the scenery under the body may be, one frame later."""
 
-    shifts: Array  # [S, 3] metres
-    scores: Array  # [S] correlations
-    textured: float  # the share of the patch's width that has any texture
-
-    def refined(self, index: int) -> Array:
-        """The shift at the top of the parabola through `index` and its neighbours."""
-        if not 0 < index < len(self.scores) - 1:
-            return self.shifts[index]
-        step = (self.shifts[index + 1] - self.shifts[index - 1]) / 2 * [1, 0, 0]
-        return self.shifts[index] + step * _vertex(*self.scores[index - 1 : index + 2])
+    shifts: Array  # [CANDIDATES, 3] metres
+    scores: Array  # [CANDIDATES] correlations
+    clear: Array  # [CANDIDATES] bool: the scenery has enough texture to back this shift
 
 
 def match_scenery(
@@ -42,56 +37,97 @@ def match_scenery(
     cell = skeleton.size / CELLS_PER_BODY
     across = np.eye(3)[Y if skeleton.on_ground else Z]
     depths = (anchors - camera.position) @ camera.rotation[2]
-    # Shrink the frames to about a pixel a cell, so that the warp does not alias.
-    shrink = min(1.0, 1.3 * float(np.median(depths)) / (camera.focal * cell))
-    to_small = np.array([[shrink, 0, (shrink - 1) / 2], [0, shrink, (shrink - 1) / 2], [0, 0, 1]]) @ camera.matrix
+    cell_pixels = camera.focal * cell / float(np.median(depths))
+    shrink = min(1.0, 1.3 / cell_pixels)  # to about a pixel a cell, so that the warp does not alias
+    to_small = (
+        np.array([[shrink, 0, (shrink - 1) / 2], [0, shrink, (shrink - 1) / 2], [0, 0, 1]]) @ camera.matrix
+    )
     pixels = (camera.project(points) + 0.5) * shrink - 0.5
+    smalls = [cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) for grey in greys]
+    live = _live_area(smalls, CELLS_PER_BODY * cell_pixels * shrink)
 
-    def prepare(frame: int) -> tuple[Array, Array]:
-        small = cv2.resize(greys[frame], None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        clear = np.full_like(small, 255)
+    def scenery_mask(frame: int) -> Array:
+        mask = live.copy()
         widths = (2.6 * skeleton.bone_radii + 3 * cell) * shrink * camera.focal / depths[frame]
-        for (start, end), width in zip(pixels[frame, skeleton.bones].round().astype(int).tolist(), widths, strict=True):
-            cv2.line(clear, start, end, 0, int(np.clip(width, 1, 200)))
-        return small, clear
+        for (start, end), width in zip(
+            pixels[frame, skeleton.bones].round().astype(int).tolist(), widths, strict=True
+        ):
+            cv2.line(mask, start, end, 0, int(np.clip(width, 1, 200)))
+        return mask
+
+    def flat_view(frame: int, origin: Array, axes: Array, half: Array) -> tuple[Array, float]:
+        to_frame = to_small @ np.vstack([np.column_stack([*axes, origin - half @ axes]), [0, 0, 1]])
+        return _texture(smalls[frame], scenery_mask(frame), to_frame, 2 * half + 1)
 
     matches = []
-    later = prepare(0)
-    for frame in range(1, len(greys)):
-        earlier, later = later, prepare(frame)
-        anchor = anchors[frame - 1]
+    for frame, (anchor, interval) in enumerate(zip(anchors, np.diff(seconds), strict=False)):
         # Rows are stretched to undo the foreshortening of a floor that is seen at a low angle.
         sight = anchor - camera.position
         facing = abs(sight @ np.cross([1, 0, 0], across)) / np.linalg.norm(sight)
-        axes = np.array([[cell, 0, 0], across * min(cell / max(facing, 1e-3), 0.25 * depths[frame] / HALF_PATCH[1])])
-        reach = np.minimum(np.ceil(FASTEST * CELLS_PER_BODY * (seconds[frame] - seconds[frame - 1])) + 3, [52, 12]).astype(int)
-        to_frame = to_small @ np.vstack([np.column_stack([*axes, anchor]), [0, 0, 1]])
-        template, textured = _texture(*earlier, to_frame, HALF_PATCH)
-        scores = cv2.matchTemplate(_texture(*later, to_frame, HALF_PATCH + reach)[0], template, cv2.TM_CCORR_NORMED)
-        # A checkerboard also matches one square up and one along, so large steps across cost a little.
-        rows = (scores - 0.1 * np.square(np.linspace(-1, 1, len(scores)))[:, None]).argmax(0).clip(1, len(scores) - 2)
-        columns = np.arange(scores.shape[1])
-        above, best, below = (scores[rows + step, columns] for step in (-1, 0, 1))
-        offset = _vertex(above, best, below)
-        cells = np.column_stack([columns, rows + offset]) - reach
-        matches.append(Match(cells @ axes, best + (below - above) * offset / 4, textured))
+        axes = np.array(
+            [[cell, 0, 0], across * min(cell / max(facing, 1e-3), 0.25 * depths[frame] / HALF_PATCH[1])]
+        )
+        reach = np.minimum(np.ceil(FASTEST * CELLS_PER_BODY * interval) + 2, FURTHEST).astype(int)
+        # A camera that rises sees the floor shrink as well as shift. If it is low, several rises must be tried.
+        tries = 1
+        if skeleton.on_ground and not skeleton.movable[Y]:
+            tries = min(7, 1 + 2 * int(reach[1] * cell / max(-0.1 * sight[Z], cell)))
+        rises = np.outer((np.arange(tries) - tries // 2) * 2 * reach[1] * cell / tries, [0, 0, 1])
+        reach[1] = np.ceil(reach[1] / tries) + 1
+        template, textured = flat_view(frame, anchor, axes, HALF_PATCH)
+        views = [flat_view(frame + 1, anchor + rise, axes, HALF_PATCH + reach)[0] for rise in rises]
+        scores = np.array([cv2.matchTemplate(view, template, cv2.TM_CCORR_NORMED) for view in views])
+        rise, cells, best, prominence = _peaks(scores)
+        # A shadow on a blank floor is too narrow to count, noise matches nowhere, and stripes match everywhere.
+        clear = (textured > 0.45) & (best > 0.25) & (prominence > 0.04)
+        matches.append(Match(rises[rise] + (cells - reach) @ axes, best, clear))
     return matches
 
 
-def _texture(grey: Array, clear: Array, to_frame: Array, half: Array) -> tuple[Array, float]:
-    """The flat view's fine detail at even contrast, zero on the body and beyond the frame."""
-    centred = to_frame @ np.array([[1, 0, -half[X]], [0, 1, -half[Y]], [0, 0, 1]])
-    size, flags = (2 * half + 1).tolist(), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    valid = (cv2.warpPerspective(clear, centred, size, flags=flags) == 255).astype(np.float32)
-    patch = cv2.warpPerspective(grey, centred, size, flags=flags) * valid
+def _live_area(greys: list[Array], body_pixels: float) -> Array:
+    """255 inside the rectangle that ever changes. Black bars and window chrome would pass for a still floor."""
+    sample = np.array(greys[:: max(1, len(greys) // 12)])
+    changing = np.ptp(sample, axis=0) > 8
+    rows, columns = (np.flatnonzero(changing.mean(axis) > 0.02) for axis in (1, 0))
+    if not len(rows) or not len(columns) or columns[-1] - columns[0] < 1.2 * body_pixels:
+        return np.full_like(greys[0], 255)  # only the body moves
+    live = np.zeros_like(greys[0])
+    live[rows[0] + 2 : rows[-1] - 1, columns[0] + 2 : columns[-1] - 1] = 255
+    return live
 
-    def blurred(image: Array, sigma: float) -> Array:
-        return cv2.GaussianBlur(image, (0, 0), sigma) / (cv2.GaussianBlur(valid, (0, 0), sigma) + 1e-6)
 
-    detail = (blurred(patch, 0.8) - blurred(patch, 2.5)) * valid
+def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> tuple[Array, float]:
+    """A flat view's fine detail at even contrast, zero off the mask; and the share of its width that has any."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    valid = (cv2.warpPerspective(mask, to_frame, size.tolist(), flags=flags) == 255).astype(np.float32)
+    patch = cv2.warpPerspective(grey, to_frame, size.tolist(), flags=flags) * valid
+
+    def blurred(sigma: float, width: int) -> Array:
+        kernel = width, width
+        return cv2.GaussianBlur(patch, kernel, sigma) / (cv2.GaussianBlur(valid, kernel, sigma) + 1e-6)
+
+    detail = (blurred(0.8, 5) - blurred(2.5, 11)) * valid
     seen = valid.sum(0)
     textured = ((np.abs(detail) > FAINTEST).sum(0) > 0.08 * seen).sum() / max(np.count_nonzero(seen), 1)
     return detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + 4 * FAINTEST**2), float(textured)
+
+
+def _peaks(scores: Array) -> tuple[Array, Array, Array, Array]:
+    """The best peaks of `scores` [rises, rows, columns], at distinct columns.
+
+    Returns the rise of each, its (column, row) to a fraction of a cell, its score, and how far that stands
+    above the rest of its row.
+    """
+    by_column = scores[:, 1:-1, 1:-1].reshape(-1, scores.shape[2] - 2)
+    profile = np.pad(by_column.max(0), 1, mode="edge")
+    is_peak = (profile[1:-1] >= profile[:-2]) & (profile[1:-1] >= profile[2:])
+    column = np.resize(np.flatnonzero(is_peak)[np.argsort(-profile[1:-1][is_peak])], CANDIDATES) + 1
+    rise, row = np.divmod(by_column.argmax(0)[column - 1], scores.shape[1] - 2)
+    row += 1
+    best = scores[rise, row, column]
+    along = _vertex(scores[rise, row, column - 1], best, scores[rise, row, column + 1])
+    across = _vertex(scores[rise, row - 1, column], best, scores[rise, row + 1, column])
+    return rise, np.column_stack([column + along, row + across]), best, best - scores[rise, row].min(1)
 
 
 def _vertex(left: Array, middle: Array, right: Array) -> Array:

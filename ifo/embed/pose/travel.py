@@ -8,91 +8,92 @@ import numpy as np
 from scipy import ndimage
 
 from ifo.arrays import Array
-from ifo.embed.pose.scenery_motion import Match, match_scenery
+from ifo.embed.pose.scenery_motion import match_scenery
 from ifo.embed.reading import Travel
 from ifo.sim.camera import Camera
 from ifo.sim.skeleton import Skeleton, X, Y, Z
 
 LONGEST_FLIGHT = 0.7  # seconds; the body is taken to touch the floor at least this often
+# In correlation, for each body size a second: of a change in speed, and of a speed that the foot disputes.
+JERK_COST, FOOT_COST = 0.15, 0.03
 
 
 def over_ground(
     skeleton: Skeleton, camera: Camera, poses: Array, greys: list[Array], seconds: Array
 ) -> tuple[Array, Travel]:
     """The poses of one unbroken motion with x, y and z measured from the ground, and what showed the travel."""
-    result = poses.copy()
-    if not skeleton.movable[:3].any():
-        result[:, :3] = skeleton.rest[:3]
-        return result, Travel.FIXED_CAMERA
-    intervals = np.diff(seconds)
+    intervals = np.diff(seconds)[:, None]
     anchors = poses[:, :3].copy()
-    foot_speed = 0.0
     if skeleton.on_ground:
         anchors[:, Z] = skeleton.clearance(poses).min(1)
-        foot_speed = planted_foot_speed(skeleton, poses, seconds)
-
     # A step in the picture is read along x and one more direction: y for a body that can turn, else z.
     directions = np.eye(3)[[X, Y if skeleton.movable[Y] else Z]]
     places = camera.project(anchors)
-    by_step = np.stack([camera.project(anchors + 1e-3 * direction) - places for direction in directions], -1) / 1e-3
-    to_metres = np.linalg.inv(by_step[1:])
+    by_step = np.stack([camera.project(anchors + 1e-3 * direction) - places for direction in directions], -1)
+    to_metres = np.linalg.inv(by_step[1:] / 1e-3).swapaxes(1, 2)
 
-    def steps_after(frame: int, shifts: Array) -> Array:
-        """The body's step [..., 2] over the ground, had the scenery moved by `shifts` [..., 3]."""
-        return (places[frame + 1] - camera.project(anchors[frame] + shifts)) @ to_metres[frame].T
+    def velocities(shifts: Array) -> Array:
+        """The body's [T - 1, C, 2] over the ground, had the scenery moved by `shifts` [T - 1, C, 3]."""
+        return (
+            (places[1:, None] - camera.project(anchors[:-1, None] + shifts))
+            @ to_metres
+            / intervals[..., None]
+        )
+
+    def moving_at(velocity: Array) -> Array:
+        result = poses.copy()
+        path = np.vstack([np.zeros(2), np.cumsum(velocity * intervals, axis=0)])
+        result[:, :3] = np.where(skeleton.movable[:3], path @ directions, skeleton.rest[:3])
+        if skeleton.on_ground:
+            result[:, Z] = _above_floor(result[:, Z], seconds) + poses[:, Z] - anchors[:, Z]
+        return result
+
+    still_camera = velocities(np.zeros((len(intervals), 1, 3)))[:, 0]
+    if not skeleton.movable[:3].any():
+        return moving_at(still_camera), Travel.FIXED_CAMERA
 
     matches = match_scenery(skeleton, camera, greys, skeleton.points(poses), anchors, seconds)
-    speeds = [steps_after(frame, match.shifts)[:, 0] / intervals[frame] for frame, match in enumerate(matches)]
-    chosen = _choose(matches, speeds, foot_speed, skeleton.size)
-    clear = np.array([_is_clear(match, index) for match, index in zip(matches, chosen, strict=True)])
-    if clear.mean() > 0.5:
-        source = Travel.FLOOR
-        steps = np.array([steps_after(frame, match.refined(chosen[frame])) for frame, match in enumerate(matches)])
-        for column in steps.T:
-            column[~clear] = (np.interp(seconds[1:], seconds[1:][clear], (column / intervals)[clear]) * intervals)[~clear]
-    elif not skeleton.on_ground or np.ptp(poses[:, X]) > 0.5 * skeleton.size:
-        source = Travel.FIXED_CAMERA
-        steps = np.array([steps_after(frame, np.zeros(3)) for frame in range(len(matches))])
-    else:
-        source = Travel.FEET
-        steps = np.outer(intervals, [foot_speed, 0])
+    shifts, scores, clear = (
+        np.array([getattr(match, name) for match in matches]) for name in ("shifts", "scores", "clear")
+    )
+    options, frames = velocities(shifts), np.arange(len(matches))
+    speeds = options[..., 0] / skeleton.size
+    chosen = _smoothest(scores - FOOT_COST * np.abs(speeds), speeds)
+    if skeleton.on_ground:  # the heights from this first choice tell when a foot is planted
+        foot = planted_foot_velocity(skeleton, moving_at(options[frames, chosen]), seconds)
+        chosen = _smoothest(scores - FOOT_COST * np.abs(speeds - foot[X] / skeleton.size), speeds)
+    known = np.flatnonzero(clear[frames, chosen])
 
-    path = np.vstack([np.zeros(2), steps.cumsum(0)])
-    result[:, :3] = np.where(skeleton.movable[:3], path @ directions, skeleton.rest[:3])
-    if skeleton.on_ground:
-        result[:, Z] = _above_floor(result[:, Z], seconds) + poses[:, Z] - anchors[:, Z]
-    return result, source
+    if len(known) > len(frames) / 2:
+        filled = [np.interp(frames, known, column) for column in options[known, chosen[known]].T]
+        return moving_at(np.column_stack(filled)), Travel.FLOOR
+    if not skeleton.on_ground or np.ptp(poses[:, X]) > 0.5 * skeleton.size:
+        return moving_at(still_camera), Travel.FIXED_CAMERA
+    foot = planted_foot_velocity(skeleton, moving_at(still_camera), seconds)
+    return moving_at(np.tile(foot, (len(frames), 1))), Travel.FEET
 
 
-def planted_foot_speed(skeleton: Skeleton, poses: Array, seconds: Array) -> float:
-    """The speed along x at which the body passes over its lowest point, while that point stays lowest."""
-    offsets = skeleton.points(poses)[..., X] - poses[:, None, X]
+def planted_foot_velocity(skeleton: Skeleton, poses: Array, seconds: Array) -> Array:
+    """[2] the body's usual velocity over those of its keypoints that touch the floor."""
+    offsets = skeleton.points(poses)[..., :2] - poses[:, None, :2]
     clearance = skeleton.clearance(poses)
-    heights = clearance - clearance.min(1, keepdims=True)
-    weights = np.exp(-(heights[1:] + heights[:-1]) / (0.02 * skeleton.size))
-    speeds = -np.diff(offsets, axis=0) / np.diff(seconds)[:, None]
-    # A planted foot holds one speed for long, and a swinging one passes through many: take the mode.
-    candidates = np.linspace(-4, 4, 321) * skeleton.size
-    density = np.exp(-0.5 * np.square((speeds.ravel() - candidates[:, None]) / (0.3 * skeleton.size))) @ weights.ravel()
-    return float(candidates[density.argmax()])
+    heights = (clearance[1:] + clearance[:-1]).ravel() / 2
+    weights = np.exp(-(heights - heights.min()) / (0.015 * skeleton.size))
+    velocities = (-np.diff(offsets, axis=0) / np.diff(seconds)[:, None, None]).reshape(-1, 2)
+    return np.quantile(velocities, 0.5, axis=0, weights=weights, method="inverted_cdf")
 
 
-def _choose(matches: list[Match], speeds: list[Array], foot_speed: float, size: float) -> list[int]:
-    """Each pair's peak: first the best near the foot's speed, then the best near its neighbours' speed."""
-    expected, spread = np.full(len(matches), foot_speed), 2.0 * size
-    for _ in range(2):
-        chosen = []
-        for match, speed, usual in zip(matches, speeds, expected, strict=True):
-            is_peak = match.scores == ndimage.maximum_filter1d(match.scores, 3)
-            chosen.append(int((match.scores + is_peak - 0.25 * np.abs(speed - usual) / spread).argmax()))
-        found = np.array([speed[index] for speed, index in zip(speeds, chosen, strict=True)])
-        expected, spread = ndimage.median_filter(found, 9, mode="mirror"), 0.5 * size
-    return chosen
-
-
-def _is_clear(match: Match, index: int) -> bool:
-    """A shadow on a blank floor is too narrow to count, noise matches nowhere, and stripes match everywhere."""
-    return match.textured > 0.45 and match.scores[index] > max(0.25, match.scores.min() + 0.1)
+def _smoothest(scores: Array, speeds: Array) -> Array:
+    """The candidate for each frame [T] that gives the best total score, less the changes of speed (Viterbi)."""
+    totals, trail = scores[0], []
+    for frame in range(1, len(scores)):
+        through = totals[:, None] - JERK_COST * np.abs(speeds[frame] - speeds[frame - 1, :, None])
+        trail.append(through.argmax(0))
+        totals = through.max(0) + scores[frame]
+    chosen = [totals.argmax()]
+    for came_from in reversed(trail):
+        chosen.append(came_from[chosen[-1]])
+    return np.array(chosen[::-1])
 
 
 def _above_floor(heights: Array, seconds: Array) -> Array:

@@ -1,0 +1,3 @@
+from ifo.cli import main
+
+main()

@@ -1,0 +1,45 @@
+"""`ifo expert`"""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ifo import methods
+from ifo.arrays import Array
+from ifo.config import EXPERT_LEARNING
+from ifo.devices import learner_device, seeded
+from ifo.evaluation import summarise
+from ifo.learn.driver import train_in_rounds
+from ifo.learn.loop import Learner
+from ifo.options import Expert
+from ifo.results import Result
+from ifo.run import SUMMARY, Run
+from ifo.sim.pool import Pool
+from ifo.sim.rollout import Viewing
+from ifo.sim.task import open_task
+from ifo.storage import write_json
+
+
+def expert(
+    env: str, out: str | PathLike[str], extra_reward: Callable[[Array], Array] | None = None, **keywords: Any
+) -> Result:
+    """Train on the environment's reward. `extra_reward` maps observations [..., O] to rewards that are added."""
+    options = Expert(env=env, out=Path(out), **keywords)
+    task, run = open_task(options.env), Run(options.out)
+    settings = {
+        "env": task.name,
+        "method": f"{options.reward} reward",
+        "seed": options.seed,
+        "learning": asdict(EXPERT_LEARNING),
+    }
+    run.check_writable(settings)
+    if not run.is_finished(options.steps):
+        with seeded(options.seed), Pool(task, Viewing("reward"), EXPERT_LEARNING.environments) as pool:
+            learner = Learner(task, EXPERT_LEARNING, learner_device(options.device))
+            with run.writing(settings, learner.actor.snapshot()):
+                recipe = methods.expert(pool, options.reward, extra_reward)
+                standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
+                write_json(run.path / SUMMARY, summarise(run, task, standing)[0])
+    return Result(run.summary or {}, out=str(run.path))

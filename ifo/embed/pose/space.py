@@ -1,0 +1,154 @@
+"""Poses as embeddings: from the readings of clips to a demonstration, and what a pair of poses shows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from scipy.interpolate import CubicSpline
+from scipy.linalg import solveh_banded
+from scipy.spatial.transform import Rotation
+
+from ifo.arrays import Array
+from ifo.embed.demonstration import Demonstration
+from ifo.embed.reading import Reading, Travel
+from ifo.sim.skeleton import YAW, Skeleton, X, Y, Z
+from ifo.sim.symmetry import symmetries
+
+SMOOTHING_HERTZ = 7.0
+FURTHEST_CAMERA_YAW = np.radians(35)
+FALL_SECONDS = 0.5  # before a terminal pose, in which the demonstrator is already falling
+CLEAR_SECONDS = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class PoseSpace:
+    skeleton: Skeleton
+    readable: Array  # [D] bool: what the clips show. The rest is left out on both sides.
+
+    @cached_property
+    def placed(self) -> Array:
+        """[D] bool: the coordinates whose value counts, and not only their change."""
+        return self.readable & (np.arange(len(self.readable)) > Y)
+
+    def embed(self, views: Array) -> Array:
+        return views
+
+    def features(self, before: Array, after: Array) -> Array:
+        circular = self.skeleton.circular
+        turns = before[..., self.placed & circular]
+        change = self.skeleton.difference(after, before)[..., self.readable]
+        return np.concatenate(
+            [before[..., self.placed & ~circular], np.sin(turns), np.cos(turns), change], axis=-1
+        )
+
+    def precision(self) -> Array:
+        circular = self.skeleton.circular
+        units = np.where(self.skeleton.hinged, 0.1, 0.04 * self.skeleton.size)
+        turns = units[self.placed & circular]
+        return np.concatenate([units[self.placed & ~circular], turns, turns, 0.7 * units[self.readable]])
+
+
+def pose_demonstration(
+    skeleton: Skeleton, readings: list[Reading], step_seconds: float, lag: int
+) -> Demonstration:
+    stretches, from_feet = [], []
+    for reading in readings:
+        for rows in reading.stretches():
+            poses = _resampled(reading.seconds[rows], skeleton.unwrap(reading.embeddings[rows]), step_seconds)
+            if len(poses) > lag:
+                stretches.append(_heading_removed(skeleton, np.clip(poses, *skeleton.limits.T)))
+                from_feet.append(reading.travel[rows[0]] == Travel.FEET)
+    # Feet slip, so their speed is too rough to imitate. Either those stretches go, or travel does.
+    rough = sum(len(poses) for poses, feet in zip(stretches, from_feet, strict=True) if feet)
+    readable, remarks = skeleton.movable.copy(), []
+    if rough > sum(map(len, stretches)) / 2:
+        readable[[X, Y, Z]] = False
+        remarks.append(
+            "The floor shows no motion, so speed and height are left out: only angles are imitated."
+        )
+    elif rough:
+        stretches = [poses for poses, feet in zip(stretches, from_feet, strict=True) if not feet]
+        remarks.append(f"Leaving out {rough * step_seconds:.1f} s in which the floor shows no motion.")
+    return Demonstration(
+        PoseSpace(skeleton, readable), _labelled_alike(skeleton, stretches), lag, remarks=tuple(remarks)
+    )
+
+
+def judge_falls(
+    demonstration: Demonstration,
+    skeleton: Skeleton,
+    is_terminal: Callable[[Array], Array],
+    step_seconds: float,
+) -> Demonstration:
+    """Decide from the clips whether ending an episode is a failure, and if so cut the demonstrator's own falls.
+
+    A reward for every step lived teaches survival whatever the video shows. That is right only if the
+    demonstrator survives too: if it is seldom a second away from a terminal pose, falling is what it does.
+    """
+    every = max(2, sum(map(len, demonstration.stretches)) // 1500)
+    kept, clear = [], 0
+    for poses in demonstration.stretches:
+        # A recording stops at a reset, just short of the terminal pose, so look a moment ahead.
+        ahead = poses + 0.05 * np.gradient(poses, step_seconds, axis=0)
+        nearly, fallen = (
+            np.repeat(is_terminal(standing_on_floor(skeleton, rows[::every])), every)[: len(poses)]
+            for rows in (ahead, poses)
+        )
+        clear += np.count_nonzero(~ndimage.maximum_filter1d(nearly, round(CLEAR_SECONDS / step_seconds)))
+        fallen = ndimage.binary_opening(fallen, np.ones(round(0.1 / step_seconds) + 1), border_value=1)
+        lead = round(FALL_SECONDS / step_seconds)
+        falling = ndimage.maximum_filter1d(fallen, lead + 1, origin=-((lead + 1) // 2))
+        kept += [poses[rows] for rows in ndimage.find_objects(ndimage.label(~falling)[0])]
+    upright = demonstration.keeping(kept, falls_are_failures=True)
+    return (
+        upright
+        if upright.stretches and clear > 0.3 * sum(map(len, demonstration.stretches))
+        else demonstration
+    )
+
+
+def standing_on_floor(skeleton: Skeleton, poses: Array) -> Array:
+    """Poses that the simulator can start from: at the start line, within the limits, and not in the floor."""
+    poses = np.clip(poses, *skeleton.limits.T)
+    poses[:, [X, Y]] = skeleton.rest[[X, Y]]
+    if skeleton.on_ground:
+        poses[:, Z] += np.maximum(-skeleton.clearance(poses).min(1), 0)
+    return poses
+
+
+def _resampled(seconds: Array, poses: Array, step_seconds: float) -> Array:
+    """Poses at the agent's step times, without the encoder's jitter (a Whittaker smoother on second differences)."""
+    smooth = CubicSpline(seconds, poses, bc_type="natural")(np.arange(seconds[0], seconds[-1], step_seconds))
+    if len(smooth) < 4:
+        return smooth
+    bands = np.zeros((3, len(smooth)))
+    for band, stencil in enumerate(([1, 4, 1], [-2, -2], [1])):
+        diagonal = np.convolve(np.ones(len(smooth) - 2), stencil)
+        bands[band, : len(diagonal)] = diagonal * (2 * np.pi * SMOOTHING_HERTZ * step_seconds) ** -4
+    bands[0] += 1
+    return solveh_banded(bands, smooth, lower=True)
+
+
+def _heading_removed(skeleton: Skeleton, poses: Array) -> Array:
+    """A body that can turn does not show the camera's yaw. Take it to be what brings the travel nearest to ±x."""
+    x, y = poses[-1, :2] - poses[0, :2]
+    if not skeleton.movable[YAW] or np.hypot(x, y) < skeleton.size / 4:
+        return poses
+    turn = -np.clip(np.arctan2(y * np.sign(x), abs(x)), -FURTHEST_CAMERA_YAW, FURTHEST_CAMERA_YAW)
+    turned = poses.copy()
+    turned[:, :3] = Rotation.from_euler("z", turn).apply(poses[:, :3])
+    turned[:, YAW] += turn
+    return turned
+
+
+def _labelled_alike(skeleton: Skeleton, stretches: list[Array]) -> list[Array]:
+    """Name look-alike limbs the same way in every stretch; in the longest, the way nearest to the start pose."""
+    reference, result = skeleton.rest, []
+    for poses in sorted(stretches, key=len, reverse=True):
+        options = [skeleton.unwrap(symmetry.apply(poses)) for symmetry in symmetries(skeleton)]
+        gaps = [np.square(skeleton.difference(option.mean(0), reference)[YAW:]) for option in options]
+        result.append(options[int(np.argmin([gap.sum() + 10 * gap[0] for gap in gaps]))])
+        reference = result[0].mean(0)
+    return result

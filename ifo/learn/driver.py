@@ -1,0 +1,81 @@
+"""Train in rounds: learn, judge the policy, keep the best, checkpoint, and decide whether to go on.
+
+A round starts from its own seed and fresh episodes, so a resumed run takes the same steps as an unbroken one.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from ifo.learn.loop import Learner, RewardSource, learn
+from ifo.learn.standing import Standing
+from ifo.learn.state import restore_state, state_arrays
+from ifo.policy import Policy
+from ifo.progress import progress
+from ifo.run import CHECKPOINT, SUMMARY, Run
+from ifo.sim.pool import Pool
+from ifo.sim.rollout import Episodes
+from ifo.storage import write_arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """A method, as the parts that the one loop needs."""
+
+    reward: RewardSource
+    episodes: Episodes
+    # Numbers for a policy. Lower "cost" is better; "learned" is 1 if training may stop with this policy.
+    judge: Callable[[Policy], dict[str, float]]
+    most_steps: int
+    least_patience: int  # steps without a meaningful gain before training stops by itself
+    round_iterations: int
+
+
+def train_in_rounds(
+    run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed: int, budget: int | None
+) -> Standing:
+    """Continues from the run's checkpoint, if it has one. Without a `budget`, stops on convergence."""
+    parts: dict[str, nn.Module] = {"learner": learner}
+    if isinstance(recipe.reward, nn.Module):
+        parts["reward"] = recipe.reward
+    standing = Standing()
+    if checkpoint := run.checkpoint():
+        restore_state(parts, checkpoint[0])
+        standing = Standing(**checkpoint[1])
+    run.forget_metrics_after(standing.steps)
+    (run.path / SUMMARY).unlink(missing_ok=True)
+    limit = budget or recipe.most_steps
+
+    with progress(
+        "Training" if budget else "Training (stops when converged)",
+        limit,
+        "steps",
+        initial=standing.steps,
+        unit_scale=True,
+    ) as bar:
+        while standing.steps < limit and (budget or not standing.converged(recipe.least_patience)):
+            round_seed = int(np.random.SeedSequence([seed, standing.steps]).generate_state(1)[0])
+            torch.manual_seed(round_seed)
+            pool.begin(recipe.episodes, round_seed)
+            iterations = min(
+                recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps)
+            )
+            rows, clock_zero = [], time.perf_counter() - standing.seconds
+            for numbers in learn(pool, learner, recipe.reward, iterations):
+                standing.steps += int(numbers.pop("rollout_steps"))
+                rows.append({"steps": standing.steps, "seconds": time.perf_counter() - clock_zero} | numbers)
+                bar.update(min(standing.steps, limit) - bar.n)
+            policy = learner.actor.snapshot()
+            verdict = recipe.judge(policy)
+            if standing.record(verdict):
+                run.save_policy(policy)
+            rows[-1] |= verdict
+            run.log(rows)
+            standing.seconds = time.perf_counter() - clock_zero
+            write_arrays(run.path / CHECKPOINT, state_arrays(parts), asdict(standing))
+            bar.set_postfix(cost=f"{verdict['cost']:.2f}", best=f"{standing.best_cost:.2f}", refresh=False)
+    return standing

@@ -1,0 +1,96 @@
+"""Each method as a recipe of parts. Nothing else knows a method or an encoder by name."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ifo.arrays import Array
+from ifo.config import Imitation
+from ifo.embed.demonstration import Demonstration
+from ifo.embed.ingest import Encoder
+from ifo.embed.likeness import likeness
+from ifo.embed.pose.encoder import PoseEncoder
+from ifo.errors import IfoError
+from ifo.learn.driver import Recipe
+from ifo.policy import Policy
+from ifo.rewards.discriminator import Discriminator
+from ifo.rewards.task_reward import ConstantReward, TrueReward
+from ifo.sim.pool import Pool
+from ifo.sim.rollout import Episodes, Viewing
+from ifo.sim.task import Task
+
+REHEARSALS = 4  # episodes that judge each round's policy
+CLOSE_ENOUGH = 0.35  # a distance that counts as learned even if an idle agent is nearly as close
+
+
+def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
+    steps = max(1, round(settings.pair_seconds / task.step_seconds))
+    if encoder == "pose":
+        task.robot()
+        return Viewing("pose", stride=1, lag=steps)
+    if not task.renders:
+        raise IfoError(f"--encoder {encoder} needs the rgb_array render mode, which {task.name} lacks.")
+    return Viewing(
+        "image", stride=steps, lag=1
+    )  # a picture costs far more than a step, so only pairs are drawn
+
+
+def open_encoder(name: str, task: Task, device: torch.device, resnet_weights: Path | None = None) -> Encoder:
+    if name == "pose":
+        return PoseEncoder(task, device)
+    from ifo.embed.resnet import ResNetEncoder  # torchvision takes seconds to import
+
+    return ResNetEncoder(resnet_weights, device)
+
+
+def gaifo(
+    pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitation, device: torch.device
+) -> Recipe:
+    task = pool.task
+
+    def measure(policy: Policy | None, count: int) -> tuple[float, float]:
+        """The distance from the demonstration, and the share of episodes that end in a failure."""
+        episodes = pool.rehearse(policy, count, task.episode_steps)
+        embeddings = [shown.space.embed(views) for views, _ in episodes]
+        falls = float(np.mean([terminated for _, terminated in episodes])) * shown.falls_are_failures
+        return likeness(shown, embeddings, settings.pair_seconds).distance, falls
+
+    pool.begin(Episodes(task.episode_steps), seed=0)
+    idle_distance, _ = measure(None, 2)
+
+    def judge(policy: Policy) -> dict[str, float]:
+        distance, falls = measure(policy, REHEARSALS)
+        learned = not falls and distance < max(0.6 * idle_distance, CLOSE_ENOUGH)
+        cost = distance + 2 * falls * max(idle_distance, 1)
+        return {
+            "cost": cost,
+            "learned": learned,
+            "distance": distance,
+            "idle_distance": idle_distance,
+            "falls": falls,
+        }
+
+    steps = min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
+    starts = encoder.starts(shown)
+    return Recipe(
+        reward=Discriminator(shown, settings, device),
+        episodes=Episodes(steps, *starts, settings.start_share) if starts else Episodes(steps),
+        judge=judge,
+        most_steps=600_000 + 150_000 * np.size(task.idle_action),
+        least_patience=120_000,
+        round_iterations=16,
+    )
+
+
+def expert(pool: Pool, reward: str, extra_reward: Callable[[Array], Array] | None) -> Recipe:
+    source = TrueReward(pool, extra_reward) if reward == "true" else ConstantReward()
+    steps = pool.task.episode_steps
+
+    def judge(policy: Policy) -> dict[str, float]:
+        """Ties go to the later policy, so an expert is the last one whose episodes are all complete."""
+        falls = float(np.mean([terminated for _, terminated in pool.rehearse(policy, 2 * REHEARSALS, steps)]))
+        return {"cost": falls, "learned": not falls}
+
+    return Recipe(source, Episodes(steps), judge, most_steps=0, least_patience=0, round_iterations=25)

@@ -1,0 +1,1 @@
+"""What people read and watch: terminal summaries, pages and videos."""

@@ -1,0 +1,1 @@
+"""Scripts that reproduce the samples, the shipped encoders and the published figures."""

@@ -1,0 +1,161 @@
+import json
+
+import numpy as np
+import pybullet_data
+import pytest
+import torch
+from conftest import HOPPER, ROOT, run_ifo, task_named
+from gymnasium.utils.env_checker import check_env
+
+from ifo.embed.pose.studio import random_poses
+from ifo.errors import IfoError
+from ifo.learn.networks import Actor
+from ifo.sim.batch import Batch, WalkerBatch
+from ifo.sim.camera import Camera
+from ifo.sim.model_env import ModelEnv
+from ifo.sim.pool import Pool
+from ifo.sim.rollout import Collector, Episodes, Viewing
+from ifo.sim.symmetry import symmetries
+from ifo.sim.task import make_env, open_task
+
+WALKERS = [f"{name}BulletEnv-v0" for name in ("Hopper", "Walker2D", "HalfCheetah", "Ant")]
+SCAMPER = str(ROOT / "docs/examples/scamper.urdf")
+
+
+def untrained(task):
+    torch.manual_seed(0)
+    return Actor(task.observation_size, task.action_space, 16, 0.0).snapshot()
+
+
+@pytest.mark.parametrize("env", WALKERS)
+def test_the_fast_path_matches_the_stock_environment(env):
+    task = task_named(env)
+    stock, fast = Batch(task, 1, seed=3), WalkerBatch(task, 1, seed=3)
+    assert np.array_equal(stock.reset(0), fast.reset(0))
+    for actions in np.random.default_rng(0).uniform(-1, 1, (150, 1, *task.action_space.shape)).astype("f"):
+        (observed, terminated, _), (fast_observed, fast_terminated, _) = (
+            stock.step(actions),
+            fast.step(actions),
+        )
+        assert fast_observed == pytest.approx(observed, abs=1e-3)
+        assert fast_terminated == terminated
+        assert fast.true_rewards() == pytest.approx(stock.true_rewards(), abs=1e-4)
+
+
+@pytest.mark.parametrize("env", [*WALKERS, "InvertedDoublePendulumBulletEnv-v0", SCAMPER])
+def test_keypoints_lie_on_the_rendered_body_in_any_pose(env):
+    task = task_named(env)
+    body, skeleton = task.robot()
+    made, client = make_env(task.spec)
+    with made:
+        pose = (
+            random_poses(skeleton, 1, np.random.default_rng(1))[0]
+            + skeleton.movable * (np.arange(len(skeleton.names)) == 2) * 5
+        )
+        body.place(client, pose)
+        assert skeleton.difference(body.poses(np.array(body.read(client))), pose) == pytest.approx(
+            0, abs=1e-6
+        )
+        camera = Camera.aimed(pose[:3], 3 * skeleton.size, 0.3, -0.1, 200, 200, 200)
+        columns, rows = camera.project(skeleton.points(pose[None])[0]).round().astype(int).T
+        assert (camera.render(client)[2][rows, columns] > -2).all()
+
+
+@pytest.mark.parametrize(("env", "count"), list(zip(WALKERS, [1, 2, 1, 4], strict=True)))
+def test_symmetries_are_found_and_look_the_same(env, count):
+    skeleton = task_named(env).skeleton
+    poses = random_poses(skeleton, 5, np.random.default_rng(0))
+    assert len(symmetries(skeleton)) == count
+    for symmetry in symmetries(skeleton):
+        assert skeleton.points(symmetry.apply(poses)) == pytest.approx(
+            skeleton.points(poses)[:, symmetry.keypoints], abs=0.01
+        )
+
+
+def test_pairs_never_span_a_reset_but_do_span_rollouts():
+    task, lag = task_named(HOPPER), 8
+    collector = Collector(task, 3, 0, Viewing("pose", lag=lag))
+    collector.begin(Episodes(20), seed=0)
+    first, second = (collector.collect(untrained(task), 50) for _ in range(2))
+    ended, paired = (
+        np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("ended", "paired")
+    )
+    assert ended.sum() > 10
+    assert not paired[:lag].any()
+    for step in range(lag, 100):
+        assert np.array_equal(paired[step], ~ended[step - lag : step].any(0))
+    assert np.array_equal(second.views[:lag], first.views[-lag:])
+
+
+def test_an_imitation_pool_refuses_to_tell_the_true_reward():
+    task = task_named(HOPPER)
+    with Pool(task, Viewing("pose", lag=8), 2) as pool:
+        pool.start_rollout(untrained(task), 20)
+        pool.finish_rollout()
+        with pytest.raises(IfoError):
+            pool.true_rewards()
+
+
+def test_a_dead_worker_is_a_clear_error():
+    task = task_named(HOPPER)
+    with Pool(task, Viewing("pose", lag=8), 2) as pool:
+        pool.workers[0].kill()
+        with pytest.raises(IfoError, match="worker died"):
+            pool.rehearse(None, 1, 5)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("path", [SCAMPER, f"{pybullet_data.getDataPath()}/mjcf/ant.xml"])
+def test_a_model_file_makes_a_valid_environment(path):
+    with ModelEnv(path) as env:
+        check_env(env)
+    assert task_named(path).step_seconds == pytest.approx(1 / 60, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "Cannot read"),
+        ("<robot", "Cannot read"),
+        ("<html/>", "neither URDF nor MJCF"),
+        ("<robot name='a'/>", "Cannot use"),
+    ],
+)
+def test_a_bad_model_file_names_the_cause(tmp_path, text, cause):
+    if text:
+        (tmp_path / "robot.urdf").write_text(text)
+    with pytest.raises(IfoError, match=cause):
+        open_task(tmp_path / "robot.urdf")
+
+
+def test_an_environment_on_pybullets_default_client_trains(tmp_path):
+    """The way tutorials write one: no client id anywhere, and several simulation steps in one of its own."""
+    (tmp_path / "tutorial.py").write_text(
+        """
+import gymnasium, numpy as np, pybullet as p, pybullet_data
+
+class Tutorial(gymnasium.Env):
+    action_space = gymnasium.spaces.Discrete(2)
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (2,))
+    def __init__(self):
+        self.client = p.connect(p.DIRECT)
+    def reset(self, seed=None, options=None):
+        p.resetSimulation()
+        self.robot = p.loadMJCF(pybullet_data.getDataPath() + "/mjcf/inverted_pendulum.xml")[-1]
+        p.setJointMotorControl2(self.robot, 0, p.VELOCITY_CONTROL, force=0)
+        return np.zeros(2, "f"), {}
+    def step(self, action):
+        p.setJointMotorControl2(self.robot, 0, p.VELOCITY_CONTROL, targetVelocity=action - 0.5, force=500)
+        for _ in range(4):
+            p.stepSimulation()
+        state = np.array(p.getJointState(self.robot, 0)[:2], "f")
+        return state, state[1], False, False, {}
+    def close(self):
+        p.disconnect(self.client)
+
+gymnasium.register("Tutorial-v0", Tutorial, max_episode_steps=50)
+"""
+    )
+    arguments = "expert", "--env", "tutorial:Tutorial-v0", "--out", "run", "--steps", 12000, "--json"
+    assert json.loads(run_ifo(*arguments, cwd=tmp_path, check=True).stdout)["return"] > 20
+    assert "--env tutorial:Tutorial-v0" in run_ifo("eval", "run", cwd=tmp_path).stderr

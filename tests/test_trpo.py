@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Discrete
+from torch.distributions import kl_divergence
+from torch.nn.utils import parameters_to_vector
+
+from ifo.config import Learning
+from ifo.learn.advantages import advantages
+from ifo.learn.networks import Actor
+from ifo.learn.standing import Standing
+from ifo.learn.trpo import conjugate_gradient, trpo_step
+
+SPACES = [Box(-2, 4, (2,)), Discrete(3, start=1)]
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def test_conjugate_gradient_equals_a_dense_solve():
+    root, target = torch.randn(8, 8, dtype=torch.float64), torch.randn(8, dtype=torch.float64)
+    matrix = root @ root.T + torch.eye(8)
+    assert torch.allclose(
+        conjugate_gradient(matrix.mv, target, 12), torch.linalg.solve(matrix, target), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_a_step_favours_good_actions_within_the_kl_bound(space):
+    actor, observations, settings = Actor(4, space, 16, -0.5), torch.randn(512, 4), Learning()
+    with torch.no_grad():
+        old = actor(observations)
+        choices = old.sample()
+    gains = choices.float().reshape(512, -1)[:, 0] * observations[:, 0]
+    reported = trpo_step(actor, observations, choices, gains, settings)
+    new = actor(observations)
+    assert settings.max_kl / 4 < reported <= settings.max_kl
+    assert kl_divergence(old, new).mean().item() == pytest.approx(reported, rel=1e-4)
+    assert ((new.log_prob(choices) - old.log_prob(choices)) * gains).mean() > 0
+
+
+@pytest.mark.parametrize("gain", [0.0, float("nan")])
+def test_a_step_that_cannot_improve_is_rolled_back(gain):
+    actor, observations = Actor(4, SPACES[0], 16, -0.5), torch.randn(64, 4)
+    before = parameters_to_vector(actor.parameters()).clone()
+    assert trpo_step(actor, observations, torch.randn(64, 2), torch.full((64,), gain), Learning()) == 0
+    assert torch.equal(parameters_to_vector(actor.parameters()), before)
+
+
+def test_advantages_bootstrap_at_a_time_limit_and_stop_at_a_reset():
+    rewards, values = np.array([[1.0], [2.0], [100.0]]), np.array([[0.5], [0.25], [0.0]])
+    next_values, ended = np.array([[0.25], [8.0], [0.0]]), np.array([[False], [True], [False]])
+    result = advantages(rewards, values, next_values, ended, discount=0.5, trace=1.0)
+    assert result[:, 0] == pytest.approx([1 + 0.5 * 2 + 0.25 * 8 - 0.5, 2 + 0.5 * 8 - 0.25, 100])
+
+
+def test_updating_the_normaliser_leaves_the_policy_as_it_was():
+    actor, observations = Actor(4, SPACES[0], 16, -0.5), torch.randn(64, 4)
+    actor.network.observe(observations)
+    before = actor(observations).mean
+    actor.network.observe(5 * observations + 3)
+    assert actor.network.mean.min() > 0.5
+    assert torch.allclose(actor(observations).mean, before, atol=1e-6)
+
+
+@pytest.mark.parametrize("space", SPACES)
+def test_the_saved_policy_acts_like_the_network_and_within_bounds(space):
+    actor, observations = Actor(4, space, 16, 1.0), 3 * torch.randn(64, 4) + 1
+    actor.network.observe(observations)
+    policy = actor.snapshot()
+    assert policy.choose(observations.numpy(), None) == pytest.approx(
+        actor(observations).mode.detach().numpy(), abs=1e-5
+    )
+    assert all(space.contains(policy.predict(row, deterministic=False)[0]) for row in observations.numpy())
+
+
+def test_training_stops_only_once_it_has_learned_and_stalled():
+    standing = Standing()
+    for standing.steps, cost, learned, stops in [
+        (10, 1.0, 0, False),
+        (99, 1.0, 0, False),
+        (100, 0.5, 1, False),
+        (120, 0.49, 1, False),
+        (150, 0.6, 1, True),
+    ]:
+        standing.record({"cost": cost, "learned": learned})
+        assert standing.converged(least_patience=40) == stops
+    assert standing.best_steps == 120
