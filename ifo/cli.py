@@ -11,7 +11,7 @@ from ifo.errors import IfoError, suggestion
 from ifo.options import VERBS
 from ifo.report import text
 
-DESCRIPTION = "Turn a folder of videos into a control policy. Add --json to any command for a result that scripts can read."
+DESCRIPTION = "Turn a folder of videos into a control policy. Add --json to any command for scripts."
 
 
 def main() -> None:

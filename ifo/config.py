@@ -27,7 +27,7 @@ class Learning:
 
 
 # A task's own reward says less about each step than a demonstration does, so an expert must look further ahead.
-EXPERT_LEARNING = Learning(discount=0.99, trace=0.95)
+EXPERT_LEARNING = Learning(discount=0.99, trace=0.95, critic_epochs=6)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Imitation:
     noise: float = 0.2
     slope_penalties: tuple[float, float] = (0.05, 1.0)
     logit_gap: float = 1.0
+    fall_cost: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,7 +21,8 @@ from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Viewing
 from ifo.sim.task import Task
 
-REHEARSALS = 4  # episodes that judge each round's policy
+REHEARSALS = 2  # episodes that judge each round's policy
+CONFIRMATIONS = 16  # episodes that a promising one must then get through without a fall
 CLOSE_ENOUGH = 0.35  # a distance that counts as learned even if an idle agent is nearly as close
 
 
@@ -32,9 +33,7 @@ def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
         return Viewing("pose", stride=1, lag=steps)
     if not task.renders:
         raise IfoError(f"--encoder {encoder} needs the rgb_array render mode, which {task.name} lacks.")
-    return Viewing(
-        "image", stride=steps, lag=1
-    )  # a picture costs far more than a step, so only pairs are drawn
+    return Viewing("image", stride=steps, lag=1)  # a picture costs far more than a step, so only pairs are drawn
 
 
 def open_encoder(name: str, task: Task, device: torch.device, resnet_weights: Path | None = None) -> Encoder:
@@ -45,9 +44,7 @@ def open_encoder(name: str, task: Task, device: torch.device, resnet_weights: Pa
     return ResNetEncoder(resnet_weights, device)
 
 
-def gaifo(
-    pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitation, device: torch.device
-) -> Recipe:
+def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitation, device: torch.device) -> Recipe:
     task = pool.task
 
     def measure(policy: Policy | None, count: int) -> tuple[float, float]:
@@ -60,10 +57,13 @@ def gaifo(
     pool.begin(Episodes(task.episode_steps), seed=0)
     idle_distance, _ = measure(None, 2)
 
-    def judge(policy: Policy) -> dict[str, float]:
-        distance, falls = measure(policy, REHEARSALS)
-        learned = not falls and distance < max(0.6 * idle_distance, CLOSE_ENOUGH)
-        cost = distance + 2 * falls * max(idle_distance, 1)
+    def judge(policy: Policy, best_cost: float) -> dict[str, float]:
+        for count in (REHEARSALS, CONFIRMATIONS):
+            distance, falls = measure(policy, count)
+            cost = distance + 2 * falls * max(idle_distance, 1)
+            learned = not falls and distance < max(0.6 * idle_distance, CLOSE_ENOUGH)
+            if falls or cost > best_cost or distance > 0.8 * idle_distance or not shown.falls_are_failures:
+                break
         return {
             "cost": cost,
             "learned": learned,
@@ -88,9 +88,9 @@ def expert(pool: Pool, reward: str, extra_reward: Callable[[Array], Array] | Non
     source = TrueReward(pool, extra_reward) if reward == "true" else ConstantReward()
     steps = pool.task.episode_steps
 
-    def judge(policy: Policy) -> dict[str, float]:
+    def judge(policy: Policy, best_cost: float) -> dict[str, float]:
         """Ties go to the later policy, so an expert is the last one whose episodes are all complete."""
-        falls = float(np.mean([terminated for _, terminated in pool.rehearse(policy, 2 * REHEARSALS, steps)]))
+        falls = float(np.mean([terminated for _, terminated in pool.rehearse(policy, CONFIRMATIONS, steps)]))
         return {"cost": falls, "learned": not falls}
 
     return Recipe(source, Episodes(steps), judge, most_steps=0, least_patience=0, round_iterations=25)

@@ -121,6 +121,8 @@ class Expert(_WithRobot):
     """The run folder."""
     reward: Literal["true", "constant"] = "true"
     """`constant` trains the no-demonstration control, which learns only to avoid termination."""
+    start_from: Path | None = None
+    """A run in the same environment whose networks to go on from. Default: start afresh."""
     steps: int = 1_000_000
     """A budget of environment steps."""
     seed: int = 0

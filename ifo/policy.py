@@ -28,12 +28,8 @@ class Policy:
         """The action for one raw observation [O] or a batch [N, O], with Stable-Baselines3's call."""
         observation = np.asarray(observation, dtype=np.float32)
         if observation.shape[-1:] != self.weights[0].shape[:1]:
-            raise ValueError(
-                f"Expected observations of size {len(self.weights[0])}, got shape {observation.shape}."
-            )
-        return self.to_action(
-            self.choose(observation, None if deterministic else np.random.default_rng())
-        ), state
+            raise ValueError(f"Expected observations of size {len(self.weights[0])}, got shape {observation.shape}.")
+        return self.to_action(self.choose(observation, None if deterministic else np.random.default_rng())), state
 
     def choose(self, observations: Array, random: np.random.Generator | None) -> Array:
         """A draw from the network's distribution, or its mode without `random`, before any bounds."""

@@ -63,18 +63,14 @@ class Run:
     def metrics(self) -> list[dict[str, Any]]:
         path = self.path / METRICS
         # A line without its newline was cut off by a crash.
-        return (
-            [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]] if path.is_file() else []
-        )
+        return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]] if path.is_file() else []
 
     def log(self, rows: list[dict[str, Any]]) -> None:
         with (self.path / METRICS).open("a", encoding="utf-8") as file:
             file.write(_lines(rows))
 
     def forget_metrics_after(self, steps: int) -> None:
-        write_bytes(
-            self.path / METRICS, _lines([row for row in self.metrics() if row["steps"] <= steps]).encode()
-        )
+        write_bytes(self.path / METRICS, _lines([row for row in self.metrics() if row["steps"] <= steps]).encode())
 
     def checkpoint(self) -> tuple[dict[str, Array], Any] | None:
         return read_arrays(self.path / CHECKPOINT) if (self.path / CHECKPOINT).is_file() else None
@@ -85,12 +81,8 @@ class Run:
             wanted = json.loads(json.dumps({"format": FORMAT} | settings))
             if changes := list(_differences(self.settings, wanted)):
                 listed = "".join(f"\n  {change}" for change in changes)
-                raise RunError(
-                    f"{self.path} holds a run with other settings. Choose another --out, or undo:{listed}"
-                )
-        elif self.path.exists() and (
-            self.path.is_file() or any(not _is_ours(entry) for entry in self.path.iterdir())
-        ):
+                raise RunError(f"{self.path} holds a run with other settings. Choose another --out, or undo:{listed}")
+        elif self.path.exists() and (self.path.is_file() or any(not _is_ours(entry) for entry in self.path.iterdir())):
             raise RunError(f"{self.path} exists and is not a run folder. Choose another --out.")
 
     @contextmanager

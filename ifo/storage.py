@@ -44,9 +44,7 @@ def read_json(path: Path) -> Any:
 
 def write_arrays(path: Path, arrays: dict[str, Array], notes: Any = None) -> None:
     arrays = {name: array.copy(order="C") for name, array in arrays.items()}
-    write_bytes(
-        path, safetensors.numpy.save(arrays, {"notes": json.dumps(notes), "crc32": _checksum(arrays)})
-    )
+    write_bytes(path, safetensors.numpy.save(arrays, {"notes": json.dumps(notes), "crc32": _checksum(arrays)}))
 
 
 def read_arrays(path: Path) -> tuple[dict[str, Array], Any]:

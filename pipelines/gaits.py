@@ -4,7 +4,7 @@ import numpy as np
 
 from ifo.arrays import Array
 
-HEIGHT, SPEED, PITCH, HOPPER_KNEE = 0, 3, 7, 10  # places in a stock walker's observation
+HEIGHT, SPEED = 0, 3  # places in a stock walker's observation
 
 
 def _paced(observations: Array, target: float) -> Array:
@@ -18,16 +18,5 @@ def forward(observations: Array) -> Array:
     return _paced(observations, 1.3)
 
 
-def striding(observations: Array) -> Array:
-    """Walker2D's hips bend only backward, so it must lean back to put a foot ahead. Standing earns little."""
-    lean = np.abs(observations[..., PITCH] + 0.45)
-    return _paced(observations, 1.3) - 0.4 - lean + 4 * np.minimum(observations[..., HEIGHT] + 0.2, 0)
-
-
 def backward(observations: Array) -> Array:
     return _paced(observations, -0.8) + 4 * np.minimum(observations[..., HEIGHT] + 0.1, 0)
-
-
-def crouching(observations: Array) -> Array:
-    """Hopper's knee held about 60° from straight."""
-    return _paced(observations, 1.2) - np.minimum(1.0, 2 * np.abs(observations[..., HOPPER_KNEE] - 0.2))

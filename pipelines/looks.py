@@ -27,9 +27,7 @@ PHOTOGRAPHS = (
 )
 
 
-def restyled_frames(
-    stage: Stage, policy: Policy, seed: int, seconds: float, poses: list[Array]
-) -> Iterator[Array]:
+def restyled_frames(stage: Stage, policy: Policy, seed: int, seconds: float, poses: list[Array]) -> Iterator[Array]:
     """Frames at 30 fps of one episode in a look drawn from `seed`. Appends each frame's true pose to `poses`."""
     random = np.random.default_rng(seed)
     body, skeleton = stage.task.robot()
@@ -43,18 +41,14 @@ def restyled_frames(
     width, height = [(320, 240), (426, 240), (300, 300)][random.integers(3)]
     motion = random.choice(["following", "shaking", "fixed"])
     yaw, elevation = np.radians([random.uniform(-30, 30), random.uniform(5, 45)])
-    share = (
-        random.uniform(0.22, 0.3)
-        if motion == "fixed" or not skeleton.on_ground
-        else random.uniform(0.25, 0.7)
-    )
+    share = random.uniform(0.22, 0.3) if motion == "fixed" or not skeleton.on_ground else random.uniform(0.25, 0.7)
     focal = height * random.uniform(0.85, 1.5)
     distance = focal * skeleton.size / (share * height)
     aside = random.uniform(-0.3, 0.3, 3) * (1 - share) * skeleton.size / share * [1, 0, 0.6]
     light, sky, bars = (
         random.normal(size=3) * 40 + [0, -40, 100],
         random.uniform(0, 255, 3),
-        random.integers(2) * 24,
+        int(random.integers(2)) * 24,
     )
     shake = np.zeros(3)
 
@@ -71,9 +65,9 @@ def restyled_frames(
                 np.round(pose[1] / 2) * 2,
             )
         shake = 0.7 * shake + random.normal(0, 0.008 * skeleton.size, 3) * (motion == "shaking")
-        colours, _, links = Camera.aimed(
-            target + shake, distance, yaw, elevation, focal, width, height
-        ).render(stage.client, light)
+        colours, _, links = Camera.aimed(target + shake, distance, yaw, elevation, focal, width, height).render(
+            stage.client, light
+        )
         frame = np.where(links[..., None] == -2, sky.astype(np.uint8), colours)
         return np.pad(frame, ((0, 0), (bars, bars), (0, 0)))
 
@@ -81,9 +75,7 @@ def restyled_frames(
 
 
 def _restyle_floor(stage: Stage, random: np.random.Generator) -> None:
-    photograph = cv2.imread(
-        str(Path(pybullet_data.getDataPath(), random.choice(PHOTOGRAPHS))), cv2.IMREAD_GRAYSCALE
-    )
+    photograph = cv2.imread(str(Path(pybullet_data.getDataPath(), random.choice(PHOTOGRAPHS))), cv2.IMREAD_GRAYSCALE)
     assert photograph is not None
     grey = cv2.equalizeHist(cv2.resize(photograph, (128, 128), interpolation=cv2.INTER_AREA))[..., None] / 255
     dark, light = random.uniform(0, 130, 3), random.uniform(110, 255, 3)

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import ifo
 from ifo.arrays import Array
+from ifo.results import Result
 from pipelines import gaits
+from pipelines.puppet import film_puppet
 
 EXPERTS, SAMPLES = Path("runs/experts"), Path("sample_videos")
 
@@ -18,26 +20,37 @@ class Sample:
     env: str
     steps: int
     extra_reward: Callable[[Array], Array] | None = None
-    seed: int = 0
+    puppet_steps: int = 0  # of imitation first: from nothing, its own reward teaches Walker2D only to stand
     clips: int = 2
-    seconds: float = 10
+    seconds: float = 8
 
 
 RECIPES = {
-    "hopper": Sample("HopperBulletEnv-v0", 600_000),
-    "hopper_crouching": Sample("HopperBulletEnv-v0", 400_000, gaits.crouching),
+    "hopper": Sample("HopperBulletEnv-v0", 750_000),
     "hopper_backward": Sample("HopperBulletEnv-v0", 400_000, gaits.backward),
-    "walker2d": Sample("Walker2DBulletEnv-v0", 1_000_000, gaits.striding),
+    "walker2d": Sample("Walker2DBulletEnv-v0", 500_000, puppet_steps=900_000),
     "half_cheetah": Sample("HalfCheetahBulletEnv-v0", 600_000, gaits.forward),
     "ant": Sample("AntBulletEnv-v0", 700_000, gaits.forward),
     "pendulum": Sample("InvertedPendulumBulletEnv-v0", 100_000),
-    "swingup": Sample("InvertedPendulumSwingupBulletEnv-v0", 500_000, clips=3),
+    "scamper": Sample("docs/examples/scamper.urdf", 250_000),
+    "swingup": Sample("InvertedPendulumSwingupBulletEnv-v0", 400_000),
     "double_pendulum": Sample("InvertedDoublePendulumBulletEnv-v0", 250_000),
 }
 
 
+def train_expert(name: str, sample: Sample) -> Result:
+    start = None
+    if sample.puppet_steps:
+        clip = EXPERTS / "puppet.mp4"
+        if not clip.exists():
+            EXPERTS.mkdir(parents=True, exist_ok=True)
+            film_puppet(clip)
+        start = ifo.train(clip, sample.env, EXPERTS / f"{name}-puppet", steps=sample.puppet_steps)
+    return ifo.expert(sample.env, EXPERTS / name, sample.extra_reward, steps=sample.steps, start_from=start)
+
+
 def make(name: str, sample: Sample) -> None:
-    run = ifo.expert(sample.env, EXPERTS / name, sample.extra_reward, steps=sample.steps, seed=sample.seed)
+    run = train_expert(name, sample)
     print(name, "return", round(run["return"]), run["lengths"], flush=True)
     folder = SAMPLES / name
     if not folder.exists():

@@ -29,8 +29,7 @@ def test_imports_point_down():
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
         if isinstance(node, ast.ImportFrom)
         and node.module.startswith("ifo.")
-        and depth(node.module.split(".")[1])
-        < depth(path.relative_to(ROOT / "ifo").parts[0].removesuffix(".py"))
+        and depth(node.module.split(".")[1]) < depth(path.relative_to(ROOT / "ifo").parts[0].removesuffix(".py"))
     ]
     assert not upward
 

@@ -53,9 +53,7 @@ def test_keypoints_lie_on_the_rendered_body_in_any_pose(env):
             + skeleton.movable * (np.arange(len(skeleton.names)) == 2) * 5
         )
         body.place(client, pose)
-        assert skeleton.difference(body.poses(np.array(body.read(client))), pose) == pytest.approx(
-            0, abs=1e-6
-        )
+        assert skeleton.difference(body.poses(np.array(body.read(client))), pose) == pytest.approx(0, abs=1e-6)
         camera = Camera.aimed(pose[:3], 3 * skeleton.size, 0.3, -0.1, 200, 200, 200)
         columns, rows = camera.project(skeleton.points(pose[None])[0]).round().astype(int).T
         assert (camera.render(client)[2][rows, columns] > -2).all()
@@ -77,9 +75,7 @@ def test_pairs_never_span_a_reset_but_do_span_rollouts():
     collector = Collector(task, 3, 0, Viewing("pose", lag=lag))
     collector.begin(Episodes(20), seed=0)
     first, second = (collector.collect(untrained(task), 50) for _ in range(2))
-    ended, paired = (
-        np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("ended", "paired")
-    )
+    ended, paired = (np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("ended", "paired"))
     assert ended.sum() > 10
     assert not paired[:lag].any()
     for step in range(lag, 100):

@@ -22,9 +22,7 @@ def seed():
 def test_conjugate_gradient_equals_a_dense_solve():
     root, target = torch.randn(8, 8, dtype=torch.float64), torch.randn(8, dtype=torch.float64)
     matrix = root @ root.T + torch.eye(8)
-    assert torch.allclose(
-        conjugate_gradient(matrix.mv, target, 12), torch.linalg.solve(matrix, target), atol=1e-6
-    )
+    assert torch.allclose(conjugate_gradient(matrix.mv, target, 12), torch.linalg.solve(matrix, target), atol=1e-6)
 
 
 @pytest.mark.parametrize("space", SPACES)

@@ -15,6 +15,4 @@ def eval(run: str | PathLike[str], **keywords: Any) -> Result:
     options = Eval(run=Path(run), **keywords)
     stored = Run(options.run)
     task = task_of(stored, options.env)
-    return Result(
-        out=str(stored.path), env=task.name, **evaluate(stored, task, options.episodes, options.seed)[0]
-    )
+    return Result(out=str(stored.path), env=task.name, **evaluate(stored, task, options.episodes, options.seed)[0])

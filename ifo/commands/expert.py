@@ -10,9 +10,11 @@ from ifo import methods
 from ifo.arrays import Array
 from ifo.config import EXPERT_LEARNING
 from ifo.devices import learner_device, seeded
+from ifo.errors import RunError
 from ifo.evaluation import summarise
 from ifo.learn.driver import train_in_rounds
 from ifo.learn.loop import Learner
+from ifo.learn.state import restore_state
 from ifo.options import Expert
 from ifo.results import Result
 from ifo.run import SUMMARY, Run
@@ -38,8 +40,16 @@ def expert(
     if not run.is_finished(options.steps):
         with seeded(options.seed), Pool(task, Viewing("reward"), EXPERT_LEARNING.environments) as pool:
             learner = Learner(task, EXPERT_LEARNING, learner_device(options.device))
+            if options.start_from:
+                _adopt(learner, Run(Path(options.start_from)), task.name)
             with run.writing(settings, learner.actor.snapshot()):
                 recipe = methods.expert(pool, options.reward, extra_reward)
                 standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
                 write_json(run.path / SUMMARY, summarise(run, task, standing)[0])
     return Result(run.summary or {}, out=str(run.path))
+
+
+def _adopt(learner: Learner, earlier: Run, env: str) -> None:
+    if earlier.settings["env"] != env or not (checkpoint := earlier.checkpoint()):
+        raise RunError(f"{earlier.path} has no checkpoint for {env} to start from.")
+    restore_state({"learner": learner}, checkpoint[0])

@@ -21,9 +21,7 @@ from ifo.video.find import find_clips
 FINDINGS = "inspect.json"
 
 
-def inspect(
-    videos: str | PathLike[str], env: str, out: str | PathLike[str] | None = None, **keywords: Any
-) -> Result:
+def inspect(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None = None, **keywords: Any) -> Result:
     """Write a page and overlay videos of what the pose encoder sees. Returns the findings for each clip."""
     options = Inspect(videos=Path(videos), env=env, **keywords)
     clips, task = find_clips(options.videos), open_task(options.env)

@@ -20,9 +20,7 @@ def record(run: str | PathLike[str], out: str | PathLike[str] | None = None, **k
     options = Record(run=Path(run), **keywords)
     stored, folder = Run(options.run), Path(out or options.run / "clips")
     task, policy = task_of(stored, options.env), stored.policy()
-    paths = {
-        seed: folder / f"episode_{seed}.mp4" for seed in range(options.seed, options.seed + options.clips)
-    }
+    paths = {seed: folder / f"episode_{seed}.mp4" for seed in range(options.seed, options.seed + options.clips)}
     if taken := [path for path in paths.values() if path.exists()]:
         raise IfoError(f"{taken[0]} exists. Choose another --out or --seed.")
     folder.mkdir(parents=True, exist_ok=True)

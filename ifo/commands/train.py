@@ -30,9 +30,7 @@ from ifo.video.find import find_clips
 LEAST_SECONDS = 1.0  # of usable footage
 
 
-def train(
-    videos: str | PathLike[str], env: str, out: str | PathLike[str] | None = None, **keywords: Any
-) -> Result:
+def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None = None, **keywords: Any) -> Result:
     """Learn a policy from videos, or resume learning it. Returns the run's summary."""
     options = Train(videos=Path(videos), env=env, **keywords)
     learning, imitation = Learning(), Imitation()
@@ -58,9 +56,7 @@ def train(
         seeded(options.seed),
         Pool(task, methods.viewing_for(options.encoder, task, imitation), learning.environments) as pool,
     ):
-        encoder = methods.open_encoder(
-            options.encoder, task, encoder_device(options.device), options.resnet_weights
-        )
+        encoder = methods.open_encoder(options.encoder, task, encoder_device(options.device), options.resnet_weights)
         read = ingest(clips, encoder, options.footage)
         seen = [findings(item.clip.name, item.reading, options.speed) for item in read]
         shown = _usable_demonstration(encoder, read, seen, pool)
@@ -73,9 +69,7 @@ def train(
             summary, episodes = summarise(run, task, standing)
             summary |= {"clips": seen, "verdict": verdict(summary, seen, run.metrics())}
             write_side_by_side(run.path / VIDEO, read, options.footage, task, run.policy())
-            write_run_page(
-                run, summary, stored_demonstration(run, task), episodes[0].poses, task.step_seconds
-            )
+            write_run_page(run, summary, stored_demonstration(run, task), episodes[0].poses, task.step_seconds)
             write_json(run.path / SUMMARY, summary)
     return Result(summary, out=str(run.path))
 
@@ -94,9 +88,7 @@ def _usable_demonstration(
         )
     for clip in seen:
         if clip["used_seconds"] < 0.8 * clip["seconds"]:
-            note(
-                f"{clip['name']}: using {clip['used_seconds']:.1f} of {clip['seconds']:.1f} s ({main_reason(clip)})."
-            )
+            note(f"{clip['name']}: using {clip['used_seconds']:.1f} of {clip['seconds']:.1f} s ({main_reason(clip)}).")
     for remark in shown.remarks:
         note(remark)
     return shown

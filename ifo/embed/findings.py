@@ -28,7 +28,7 @@ def findings(name: str, reading: Reading, speed: float) -> dict[str, Any]:
         "stretches": len(stretches),
         "confidence": float(reading.confidence[used].mean()) if used.any() else None,
         "speed": float(metres / sum(np.ptp(seconds[rows]) for rows in travelling)) if travelling else None,
-        "travel_from": TRAVEL_SOURCES[Travel(np.bincount(reading.travel[used], minlength=1).argmax())],
+        "travel_from": TRAVEL_SOURCES[Travel(int(np.bincount(reading.travel[used], minlength=1).argmax()))],
         "skipped": skipped,
     }
 

@@ -20,9 +20,7 @@ def prepared_frames(clip: Clip, footage: Footage) -> Iterator[tuple[float, Array
     """Yield (real seconds since the clip's first frame, RGB frame)."""
     start, end = footage.trim or (0, np.inf)
     max_side = None if footage.crop else MAX_SIDE
-    frames = read_frames(
-        clip.path, decoder=footage.decoder, max_side=max_side, max_fps=MAX_FPS * footage.speed
-    )
+    frames = read_frames(clip.path, decoder=footage.decoder, max_side=max_side, max_fps=MAX_FPS * footage.speed)
     with closing(frames):  # type: ignore[type-var]
         for seconds, frame in frames:
             if seconds > end:

@@ -47,9 +47,7 @@ class ReadClip:
 
 def ingest(clips: list[Clip], encoder: Encoder, footage: Footage) -> list[ReadClip]:
     """Raises one VideoError that lists every clip which could not be decoded to its end."""
-    settings = hashlib.sha256(encoder.fingerprint + repr((READING_VERSION, footage)).encode()).hexdigest()[
-        :16
-    ]
+    settings = hashlib.sha256(encoder.fingerprint + repr((READING_VERSION, footage)).encode()).hexdigest()[:16]
     stopping = Event()
 
     def frames(clip: Clip) -> Iterator[tuple[float, Array]]:
@@ -87,8 +85,4 @@ def ingest(clips: list[Clip], encoder: Encoder, footage: Footage) -> list[ReadCl
             stopping.set()
     if problems := [str(result) for result in results if isinstance(result, VideoError)]:
         raise VideoError("\n".join(problems))
-    return [
-        ReadClip(clip, result)
-        for clip, result in zip(clips, results, strict=True)
-        if isinstance(result, Reading)
-    ]
+    return [ReadClip(clip, result) for clip, result in zip(clips, results, strict=True) if isinstance(result, Reading)]

@@ -24,23 +24,18 @@ class Likeness:
     distance: float  # between matched pairs, in units of the demonstration's own spread
     pose_degrees: float | None = None  # between their angles
     rhythm_degrees: float | None = None  # between how far those angles turn within a pair
-    speed_gap: float | None = (
-        None  # m/s between the two mean velocities over the ground, if the clips show it
-    )
+    speed_gap: float | None = None  # m/s between the two mean velocities over the ground, if the clips show it
     speed: float | None = None  # m/s, the agent's along x
 
 
 def likeness(demonstration: Demonstration, episodes: list[Array], pair_seconds: float) -> Likeness:
     """`episodes` holds the agent's embeddings [T, E]. One that is shorter than a pair holds its last one."""
     episodes = [
-        np.pad(rows, ((0, max(0, demonstration.lag + 1 - len(rows))), (0, 0)), mode="edge")
-        for rows in episodes
+        np.pad(rows, ((0, max(0, demonstration.lag + 1 - len(rows))), (0, 0)), mode="edge") for rows in episodes
     ]
     shown, done = demonstration.pairs(demonstration.stretches), demonstration.pairs(episodes)
     (shown_before, shown_after), (before, after) = _sampled(*shown), _sampled(*done)
-    costs = cdist(
-        demonstration.standardised(shown_before, shown_after), demonstration.standardised(before, after)
-    )
+    costs = cdist(demonstration.standardised(shown_before, shown_after), demonstration.standardised(before, after))
     _, match = linear_sum_assignment(costs)
     space = demonstration.space
     distance = float(costs[np.arange(SAMPLES), match].mean() / np.sqrt(len(space.precision())))
@@ -52,9 +47,7 @@ def likeness(demonstration: Demonstration, episodes: list[Array], pair_seconds: 
     def degrees(differences: Array) -> float:
         return float(np.degrees(np.abs(differences[:, space.readable & skeleton.hinged]).mean()))
 
-    shown_velocity, velocity = (
-        (later - earlier)[:, :2].mean(0) / pair_seconds for earlier, later in (shown, done)
-    )
+    shown_velocity, velocity = ((later - earlier)[:, :2].mean(0) / pair_seconds for earlier, later in (shown, done))
     return Likeness(
         distance,
         degrees(skeleton.difference(before[match], shown_before)),

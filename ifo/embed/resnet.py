@@ -45,13 +45,9 @@ class ResNetEncoder:
     @torch.inference_mode()
     def embed(self, images: Array) -> Array:
         """[..., 2048] for thumbnails [..., H, W, 3]."""
-        mean, std = (
-            255 * torch.tensor(values, device=self.device) for values in (IMAGENET_MEAN, IMAGENET_STD)
-        )
+        mean, std = (255 * torch.tensor(values, device=self.device) for values in (IMAGENET_MEAN, IMAGENET_STD))
         batches = torch.from_numpy(images).flatten(0, -4).split(BATCH)
-        features = [
-            self.network(((batch.to(self.device) - mean) / std).permute(0, 3, 1, 2)) for batch in batches
-        ]
+        features = [self.network(((batch.to(self.device) - mean) / std).permute(0, 3, 1, 2)) for batch in batches]
         return torch.cat(features).cpu().numpy().reshape(*images.shape[:-3], -1)
 
     def read(self, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
@@ -75,13 +71,9 @@ class ResNetEncoder:
         space = ImageSpace(self, directions[:COMPONENTS].T / (spreads[0] / np.sqrt(len(sample)) + 1e-6))
         stretches = []
         for reading in readings:
-            moments = np.arange(
-                reading.seconds[0], reading.seconds[-1], pool.viewing.stride * pool.task.step_seconds
-            )
+            moments = np.arange(reading.seconds[0], reading.seconds[-1], pool.viewing.stride * pool.task.step_seconds)
             projected = reading.embeddings @ space.projection
-            stretches.append(
-                np.column_stack([np.interp(moments, reading.seconds, column) for column in projected.T])
-            )
+            stretches.append(np.column_stack([np.interp(moments, reading.seconds, column) for column in projected.T]))
         return Demonstration(space, [], pool.viewing.lag).keeping(stretches, falls_are_failures=False)
 
     def starts(self, demonstration: Demonstration) -> tuple[Array, Array] | None:

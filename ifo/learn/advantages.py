@@ -5,9 +5,7 @@ import numpy as np
 from ifo.arrays import Array
 
 
-def advantages(
-    rewards: Array, values: Array, next_values: Array, ended: Array, discount: float, trace: float
-) -> Array:
+def advantages(rewards: Array, values: Array, next_values: Array, ended: Array, discount: float, trace: float) -> Array:
     """All arrays are [T, N].
 
     `next_values` is the worth of what follows each step within its own episode: at a time limit, the value

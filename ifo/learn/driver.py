@@ -28,16 +28,14 @@ class Recipe:
 
     reward: RewardSource
     episodes: Episodes
-    # Numbers for a policy. Lower "cost" is better; "learned" is 1 if training may stop with this policy.
-    judge: Callable[[Policy], dict[str, float]]
+    # Numbers for a policy, given the cost to beat: its "cost", and "learned" if training may stop with it.
+    judge: Callable[[Policy, float], dict[str, float]]
     most_steps: int
     least_patience: int  # steps without a meaningful gain before training stops by itself
     round_iterations: int
 
 
-def train_in_rounds(
-    run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed: int, budget: int | None
-) -> Standing:
+def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed: int, budget: int | None) -> Standing:
     """Continues from the run's checkpoint, if it has one. Without a `budget`, stops on convergence."""
     parts: dict[str, nn.Module] = {"learner": learner}
     if isinstance(recipe.reward, nn.Module):
@@ -61,16 +59,14 @@ def train_in_rounds(
             round_seed = int(np.random.SeedSequence([seed, standing.steps]).generate_state(1)[0])
             torch.manual_seed(round_seed)
             pool.begin(recipe.episodes, round_seed)
-            iterations = min(
-                recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps)
-            )
+            iterations = min(recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps))
             rows, clock_zero = [], time.perf_counter() - standing.seconds
             for numbers in learn(pool, learner, recipe.reward, iterations):
                 standing.steps += int(numbers.pop("rollout_steps"))
                 rows.append({"steps": standing.steps, "seconds": time.perf_counter() - clock_zero} | numbers)
                 bar.update(min(standing.steps, limit) - bar.n)
             policy = learner.actor.snapshot()
-            verdict = recipe.judge(policy)
+            verdict = recipe.judge(policy, standing.best_cost)
             if standing.record(verdict):
                 run.save_policy(policy)
             rows[-1] |= verdict

@@ -34,9 +34,7 @@ class Learner(nn.Module):
         super().__init__()
         self.settings, self.device = settings, device
         self.actor = Actor(task.observation_size, task.action_space, settings.hidden, settings.log_std)
-        self.critic = Normalised(
-            [task.observation_size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1
-        )
+        self.critic = Normalised([task.observation_size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1)
         self.to(device)
         self.optimiser = torch.optim.Adam(self.critic.parameters(), settings.critic_rate, fused=True)
 
@@ -49,13 +47,9 @@ class Learner(nn.Module):
         # The critic predicts (1 - discount) × return, which has the size of one reward.
         with torch.no_grad():
             values = self.critic(observations).cpu().numpy().reshape(rewards.shape)
-            next_values = (
-                self.critic(self._flat(rollout.next_observations)).cpu().numpy().reshape(rewards.shape)
-            )
+            next_values = self.critic(self._flat(rollout.next_observations)).cpu().numpy().reshape(rewards.shape)
         next_values = np.where(rollout.terminated, afterlife, next_values)
-        gains = advantages(
-            (1 - discount) * rewards, values, next_values, rollout.ended, discount, self.settings.trace
-        )
+        gains = advantages((1 - discount) * rewards, values, next_values, rollout.ended, discount, self.settings.trace)
         if not np.isfinite(gains).all():
             raise IfoError("Training stopped: the simulation or the reward gave numbers that are not finite.")
         standardised = self._flat(((gains - gains.mean()) / (gains.std() + 1e-8)).astype(np.float32))

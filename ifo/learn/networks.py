@@ -62,8 +62,8 @@ class Normalised(nn.Module):
         self.variance += share * (observations.var(0) + (1 - share) * shift**2 - self.variance)
         if started:
             first = self.linears[0]
-            first.bias += first.weight @ ((self.mean - old_mean) / old_std)
-            first.weight *= self.std / old_std
+            first.bias.add_(first.weight @ ((self.mean - old_mean) / old_std))
+            first.weight.mul_(self.std / old_std)
 
 
 class Actor(nn.Module):

@@ -3,24 +3,25 @@
 from dataclasses import dataclass
 
 MEANINGFUL_GAIN = 0.05  # of the cost
+WORST = 1e9
 
 
 @dataclass
 class Standing:
     steps: int = 0
     seconds: float = 0.0
-    best_cost: float | None = None
+    best_cost: float = WORST
     best_steps: int = 0
     learned: bool = False
-    gain_cost: float | None = None  # the cost at the last meaningful gain
+    gain_cost: float = WORST  # the cost at the last meaningful gain
     gain_steps: int = 0
 
     def record(self, verdict: dict[str, float]) -> bool:
         """Returns whether this policy is the best so far."""
         cost = verdict["cost"]
-        if self.gain_cost is None or cost < self.gain_cost - MEANINGFUL_GAIN * abs(self.gain_cost):
+        if cost < (1 - MEANINGFUL_GAIN) * self.gain_cost:
             self.gain_cost, self.gain_steps = cost, self.steps
-        if self.best_cost is not None and cost > self.best_cost:
+        if cost > self.best_cost:
             return False
         self.best_cost, self.best_steps, self.learned = cost, self.steps, bool(verdict["learned"])
         return True

@@ -8,7 +8,7 @@ from ifo.arrays import Array
 
 def state_arrays(parts: dict[str, nn.Module]) -> dict[str, Array]:
     """Each part keeps its Adam in an attribute named `optimiser`."""
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for name, part in parts.items():
         tensors |= {f"{name}/weights/{key}": value for key, value in part.state_dict().items()}
         for index, moments in _optimiser(part).state_dict()["state"].items():
@@ -19,18 +19,14 @@ def state_arrays(parts: dict[str, nn.Module]) -> dict[str, Array]:
 def restore_state(parts: dict[str, nn.Module], arrays: dict[str, Array]) -> None:
     def under(prefix: str) -> dict[str, torch.Tensor]:
         return {
-            key.removeprefix(prefix): torch.tensor(value)
-            for key, value in arrays.items()
-            if key.startswith(prefix)
+            key.removeprefix(prefix): torch.tensor(value) for key, value in arrays.items() if key.startswith(prefix)
         }
 
     for name, part in parts.items():
         part.load_state_dict(under(f"{name}/weights/"))
         groups = _optimiser(part).state_dict()["param_groups"]
         moments = {index: under(f"{name}/adam/{index}/") for index in groups[0]["params"]}
-        _optimiser(part).load_state_dict(
-            {"param_groups": groups, "state": {i: m for i, m in moments.items() if m}}
-        )
+        _optimiser(part).load_state_dict({"param_groups": groups, "state": {i: m for i, m in moments.items() if m}})
 
 
 def _optimiser(part: nn.Module) -> torch.optim.Optimizer:

@@ -1,6 +1,7 @@
 """One step of Trust Region Policy Optimization (Schulman et al. 2015)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -31,9 +32,7 @@ def conjugate_gradient(multiply: Callable[[Tensor], Tensor], target: Tensor, ste
     return solution
 
 
-def trpo_step(
-    actor: Actor, observations: Tensor, choices: Tensor, advantages: Tensor, settings: Learning
-) -> float:
+def trpo_step(actor: Actor, observations: Tensor, choices: Tensor, advantages: Tensor, settings: Learning) -> float:
     """Improve the surrogate objective within the KL bound, or leave the actor as it was. Returns the KL."""
     parameters = [parameter for parameter in actor.parameters() if parameter.requires_grad]
     sample = observations[torch.randperm(len(observations))[: settings.fisher_samples]]
@@ -43,11 +42,9 @@ def trpo_step(
 
     def surrogate_and_kl() -> tuple[Tensor, Tensor]:
         new = actor(observations)
-        return ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean(), kl_divergence(
-            old, new
-        ).mean()
+        return ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean(), kl_divergence(old, new).mean()
 
-    def gradient(value: Tensor, **options: bool) -> Tensor:
+    def gradient(value: Tensor, **options: Any) -> Tensor:
         return torch.cat([part.flatten() for part in torch.autograd.grad(value, parameters, **options)])
 
     before, _ = surrogate_and_kl()

@@ -68,9 +68,7 @@ def _traces(shown: Demonstration, poses: Array, step_seconds: float) -> str:
     assert isinstance(shown.space, PoseSpace)
     skeleton, placed = shown.space.skeleton, shown.space.placed
     wanted = max(shown.stretches, key=len)[: min(round(TRACE_SECONDS / step_seconds), len(poses))]
-    windows = np.lib.stride_tricks.sliding_window_view(skeleton.unwrap(poses), len(wanted), axis=0).swapaxes(
-        1, 2
-    )
+    windows = np.lib.stride_tricks.sliding_window_view(skeleton.unwrap(poses), len(wanted), axis=0).swapaxes(1, 2)
     done = windows[np.abs(skeleton.difference(windows, wanted))[..., placed].sum((1, 2)).argmin()]
     done = done - skeleton.circular * 2 * np.pi * np.round((done - wanted).mean(0) / (2 * np.pi))
     seconds = np.arange(len(wanted)) * step_seconds
@@ -87,20 +85,12 @@ def _traces(shown: Demonstration, poses: Array, step_seconds: float) -> str:
 def _clip_chart(reading: Reading, skeleton: Skeleton) -> str:
     seconds = reading.seconds
     poses = np.where((reading.status == Status.USED)[:, None], reading.embeddings, np.nan)
-    speeds = np.where(
-        reading.begins[1:] | (reading.travel[1:] == 0), np.nan, np.diff(poses[:, X]) / np.diff(seconds)
-    )
-    angles = [
-        index
-        for index in range(YAW, len(skeleton.names))
-        if skeleton.hinged[index] and skeleton.movable[index]
-    ]
+    speeds = np.where(reading.begins[1:] | (reading.travel[1:] == 0), np.nan, np.diff(poses[:, X]) / np.diff(seconds))
+    angles = [index for index in range(YAW, len(skeleton.names)) if skeleton.hinged[index] and skeleton.movable[index]]
     panels: dict[str, list[Line]] = {
         "Confidence": [(seconds, reading.confidence, DONE, "")],
         "Speed along x (m/s)": [(seconds[1:], speeds, DONE, "")],
-        "Angles (°)": [
-            (seconds, np.degrees(poses[:, index]), f"C{(index - ROOT) % 10}", "") for index in angles
-        ],
+        "Angles (°)": [(seconds, np.degrees(poses[:, index]), f"C{(index - ROOT) % 10}", "") for index in angles],
     }
     return _chart(panels, "seconds")
 

@@ -22,22 +22,19 @@ def _figures(result: dict[str, Any]) -> list[str]:
         for label, key in (("  the agent", "imitation"), ("  standing still", "standing_still")):
             gaps = result[key]
             speed = "unread" if gaps["speed_gap"] is None else f"{gaps['speed_gap']:.2f} m/s"
-            lines.append(
-                f"{label:<32}{gaps['pose_degrees']:>7.1f}°{gaps['rhythm_degrees']:>8.1f}°{speed:>11}"
-            )
+            lines.append(f"{label:<32}{gaps['pose_degrees']:>7.1f}°{gaps['rhythm_degrees']:>8.1f}°{speed:>11}")
     return lines
 
 
 def _trained(result: dict[str, Any]) -> str:
     lines = [
-        f"Trained for {result['steps']:,} steps in {result['seconds']:.0f} s; kept the policy from step {result['policy_steps']:,}."
+        f"Trained for {result['steps']:,} steps in {result['seconds']:.0f} s;"
+        f" kept the policy from step {result['policy_steps']:,}."
     ]
     lines += [result["verdict"]] if "verdict" in result else []
     paths = {label: Path(result["out"], name) for label, name in OUTPUTS.items()}
     return "\n".join(
-        lines
-        + _figures(result)
-        + [f"{label + ':':<9}{path}" for label, path in paths.items() if path.exists()]
+        lines + _figures(result) + [f"{label + ':':<9}{path}" for label, path in paths.items() if path.exists()]
     )
 
 

@@ -8,9 +8,7 @@ LOW_CONFIDENCE = 0.8
 
 def verdict(summary: dict[str, Any], clips: list[dict[str, Any]], metrics: list[dict[str, Any]]) -> str:
     kept = next(row for row in metrics if row["steps"] == summary["policy_steps"])
-    closer = (
-        f"{1 - kept['distance'] / kept['idle_distance']:.0%} closer to the demonstration than an idle agent"
-    )
+    closer = f"{1 - kept['distance'] / kept['idle_distance']:.0%} closer to the demonstration than an idle agent"
     if summary["learned"]:
         return "Learned: the agent moves like the demonstration."
     if kept["falls"]:
@@ -28,7 +26,5 @@ def verdict(summary: dict[str, Any], clips: list[dict[str, Any]], metrics: list[
     elif sum(confidences) < LOW_CONFIDENCE * len(confidences):
         cause = "The body is hard to read in these clips: look at them with `ifo inspect`."
     else:
-        cause = (
-            "This robot may be unable to move that way, or the clips may not play in real time (see --speed)."
-        )
+        cause = "This robot may be unable to move that way, or the clips may not play in real time (see --speed)."
     return f"{finding} {cause}"

@@ -29,16 +29,12 @@ def write_overlay(path: Path, read: ReadClip, footage: Footage, skeleton: Skelet
     def frames() -> Iterator[Array]:
         for picture, row in islice(_overlaid(read, footage, skeleton, 0), OVERLAY_SECONDS * FPS):
             status = read.reading.status[row]
-            yield _captioned(
-                picture, SKIP_REASONS.get(status, f"confidence {read.reading.confidence[row]:.2f}")
-            )
+            yield _captioned(picture, SKIP_REASONS.get(status, f"confidence {read.reading.confidence[row]:.2f}"))
 
     write_video(path, frames(), FPS)
 
 
-def write_side_by_side(
-    path: Path, clips: list[ReadClip], footage: Footage, task: Task, policy: Policy
-) -> None:
+def write_side_by_side(path: Path, clips: list[ReadClip], footage: Footage, task: Task, policy: Policy) -> None:
     """The longest stretch of the demonstration, with the body that was read from it, beside the agent."""
     read, rows = max(
         ((read, rows) for read in clips for rows in read.reading.stretches()), key=lambda pair: len(pair[1])
@@ -48,10 +44,7 @@ def write_side_by_side(
         for picture, _ in islice(_overlaid(read, footage, task.skeleton, rows[0]), SIDE_BY_SIDE_SECONDS * FPS)
     ]
     with closing(Stage(task, filmed=True)) as stage:
-        done = [
-            _captioned(_fitted(picture), "agent")
-            for picture in stage.film(policy, 0, SIDE_BY_SIDE_SECONDS, FPS)
-        ]
+        done = [_captioned(_fitted(picture), "agent") for picture in stage.film(policy, 0, SIDE_BY_SIDE_SECONDS, FPS)]
     held = (islice(chain(side, repeat(side[-1])), max(len(shown), len(done))) for side in (shown, done))
     write_video(path, map(np.hstack, zip(*held, strict=True)), FPS)
 
@@ -70,9 +63,7 @@ def _overlaid(
         picture = _fitted(frame)
         if skeleton and reading.pixels.size and reading.status[row] != Status.ABSENT:
             colour = (255, 40, 160) if reading.status[row] == Status.USED else (128, 128, 128)
-            for start, end in (
-                (reading.pixels[row, skeleton.bones] * picture.shape[1] * 16).astype(int).tolist()
-            ):
+            for start, end in (reading.pixels[row, skeleton.bones] * picture.shape[1] * 16).astype(int).tolist():
                 cv2.line(picture, start, end, colour, 1, cv2.LINE_AA, shift=4)
                 for joint in (start, end):
                     cv2.circle(picture, joint, 24, colour, -1, cv2.LINE_AA, shift=4)
@@ -82,13 +73,9 @@ def _overlaid(
 
 
 def _fitted(frame: Array) -> Array:
-    return cv2.resize(
-        frame, (round(frame.shape[1] * HEIGHT / frame.shape[0]), HEIGHT), interpolation=cv2.INTER_AREA
-    )
+    return cv2.resize(frame, (round(frame.shape[1] * HEIGHT / frame.shape[0]), HEIGHT), interpolation=cv2.INTER_AREA)
 
 
 def _captioned(picture: Array, caption: str) -> Array:
     framed = cv2.copyMakeBorder(picture, 20, 0, 0, 0, cv2.BORDER_CONSTANT, value=(24, 24, 24))
-    return cv2.putText(
-        framed, caption, (5, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.42, (255, 255, 255), 1, cv2.LINE_AA
-    )
+    return cv2.putText(framed, caption, (5, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.42, (255, 255, 255), 1, cv2.LINE_AA)

@@ -22,9 +22,7 @@ class Discriminator(nn.Module):
         self.demonstration, self.settings = demonstration, settings
         shown = demonstration.standardised(*demonstration.pairs(demonstration.stretches))
         self.shown = torch.as_tensor(shown, device=device)
-        self.expert_logit = perceptron(
-            [shown.shape[1], settings.hidden, settings.hidden, 1], nn.ReLU, 0.1
-        ).to(device)
+        self.expert_logit = perceptron([shown.shape[1], settings.hidden, settings.hidden, 1], nn.ReLU, 0.1).to(device)
         self.register_buffer("slope_penalty", torch.tensor(settings.slope_penalties[1], device=device))
         self.optimiser = torch.optim.Adam(self.parameters(), settings.rate, fused=True)
 
@@ -39,34 +37,32 @@ class Discriminator(nn.Module):
         rewards = np.full(rollout.paired.shape, scores.mean() if len(scores) else 0.0)
         rewards[rollout.paired] = scores
         rewards = np.repeat(rewards, len(rollout.ended) // len(rewards), axis=0)
-        # Unless the clips show that it is a failure, termination must neither pay nor cost: the reward goes on.
-        return rewards, rewards * (not self.demonstration.falls_are_failures)
+        if not self.demonstration.falls_are_failures:
+            return rewards, rewards  # termination neither pays nor costs: the last reward goes on
+        # A fall first costs only the reward forgone, or the agent would never dare to move. It costs more as
+        # the agent comes close, when the falls that are left are too rare to weigh otherwise.
+        closeness = 1 - self.slope_penalty.item() / self.settings.slope_penalties[1]
+        return rewards, np.full_like(rewards, -self.settings.fall_cost * closeness * rewards.mean())
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         if not len(self.done):
             return {}
         settings, batch = self.settings, self.settings.batch
         for _ in range(settings.updates):
-            pairs = torch.stack(
-                [side[torch.randint(len(side), (batch,))] for side in (self.shown, self.done)]
-            )
+            pairs = torch.stack([side[torch.randint(len(side), (batch,))] for side in (self.shown, self.done)])
             # Noise hides the encoder's jitter and bias, which would tell video from simulator by themselves.
             pairs += settings.noise * torch.randn_like(pairs)
             shown_logits, done_logits = self.expert_logit(pairs)
             loss = softplus(-shown_logits).mean() + softplus(done_logits).mean()
             # A gentle slope between the two gives the agent a direction long before it comes close.
-            between = torch.lerp(pairs[0], pairs[1], torch.rand_like(pairs[0, :, :1]))[
-                : batch // 2
-            ].requires_grad_()
+            between = torch.lerp(pairs[0], pairs[1], torch.rand_like(pairs[0, :, :1]))[: batch // 2].requires_grad_()
             (slope,) = torch.autograd.grad(self.expert_logit(between).sum(), between, create_graph=True)
             self.optimiser.zero_grad()
             (loss + self.slope_penalty * slope.square().sum(1).mean()).backward()
             self.optimiser.step()
         # The penalty eases as the agent comes close, so that the discriminator goes on to finer differences.
         gap = (shown_logits.mean() - done_logits.mean()).item()
-        self.slope_penalty.mul_(1.05 if gap > settings.logit_gap else 1 / 1.05).clamp_(
-            *settings.slope_penalties
-        )
+        self.slope_penalty.mul_(1.05 if gap > settings.logit_gap else 1 / 1.05).clamp_(*settings.slope_penalties)
         return {
             "discriminator_loss": loss.item(),
             "logit_gap": gap,

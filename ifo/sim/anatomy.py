@@ -44,11 +44,7 @@ def measure_skeleton(body: Body, client: int, rest: Array) -> Skeleton:
         """The index of the keypoint at `point`. Ends that meet at a joint share one, on the joint."""
         for joint in range(ROOT, len(parents)):
             hinge = infos[body.joints[joint - ROOT]][2] == bullet.JOINT_REVOLUTE
-            if (
-                hinge
-                and moved_by in (joint, parents[joint])
-                and np.linalg.norm(anchors[joint] - point) < reach
-            ):
+            if hinge and moved_by in (joint, parents[joint]) and np.linalg.norm(anchors[joint] - point) < reach:
                 point, moved_by = anchors[joint], parents[joint]
                 break
         for index, other in enumerate(keypoints):
@@ -68,9 +64,7 @@ def measure_skeleton(body: Body, client: int, rest: Array) -> Skeleton:
     return Skeleton(
         names=ROOT_NAMES + tuple(infos[joint][1].decode() for joint in body.joints),
         parents=parents,
-        hinged=np.array(
-            [False] * 3 + [True] * 3 + [infos[j][2] == bullet.JOINT_REVOLUTE for j in body.joints]
-        ),
+        hinged=np.array([False] * 3 + [True] * 3 + [infos[j][2] == bullet.JOINT_REVOLUTE for j in body.joints]),
         axes=np.array([*ROOT_AXES, *(world_axis(body.id, joint, client) for joint in body.joints)]),
         anchors=anchors,
         limits=np.array([(-np.inf, np.inf)] * ROOT + [limits(joint) for joint in body.joints]),

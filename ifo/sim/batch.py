@@ -77,9 +77,7 @@ class WalkerBatch(Batch):
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         body, joints, root = self.body.id, self.body.joints, self.body.root_link
         rows, contacts, terminated = [], [], []
-        for stock, client, torques in zip(
-            self.stock, self.clients, (actions * self.torques).tolist(), strict=False
-        ):
+        for stock, client, torques in zip(self.stock, self.clients, (actions * self.torques).tolist(), strict=False):
             bullet.setJointMotorControlArray(
                 body, joints, bullet.TORQUE_CONTROL, forces=torques, physicsClientId=client
             )
@@ -112,7 +110,8 @@ class WalkerBatch(Batch):
         cos, sin = 0.3 * np.cos(yaw), 0.3 * np.sin(yaw)
         observations = np.empty((len(rows), self.task.observation_size), dtype=np.float32)
         observations[:, :8].T[:] = (
-            z - initial_z, np.sin(bearing), np.cos(bearing), cos * vx + sin * vy, cos * vy - sin * vx, 0.3 * vz, roll, pitch,
+            z - initial_z, np.sin(bearing), np.cos(bearing),
+            cos * vx + sin * vy, cos * vy - sin * vx, 0.3 * vz, roll, pitch,
         )  # fmt: skip
         observations[:, 8 : 8 + 2 * count : 2] = (
             2 * (state[:, 7 : 7 + count] - self.lower) / (self.upper - self.lower) - 1
@@ -131,14 +130,10 @@ class WalkerBatch(Batch):
         links = range(bullet.getNumJoints(self.body.id, self.clients[0]))
         for index, (stock, client) in enumerate(zip(self.stock, self.clients, strict=True)):
             # Progress is measured at the mean of the stock robot's parts: its links, a free base, and the floor.
-            xs, ys, _ = zip(
-                *(link[0] for link in bullet.getLinkStates(self.body.id, links, 0, 0, client)), strict=True
-            )
+            xs, ys, _ = zip(*(link[0] for link in bullet.getLinkStates(self.body.id, links, 0, 0, client)), strict=True)
             base_x, base_y = state[index, :2].tolist() if self.body.floating else (0, 0)
             parts = len(stock.robot.parts)
-            distance = math.hypot(
-                stock.walk_target_x - (sum(xs) + base_x) / parts, (sum(ys) + base_y) / parts
-            )
+            distance = math.hypot(stock.walk_target_x - (sum(xs) + base_x) / parts, (sum(ys) + base_y) / parts)
             before, stock.potential = stock.potential, -distance / stock.scene.dt
             rewards[index] = stock._alive + stock.potential - before
         joints = observations[:, 8 : 8 + 2 * len(self.torques)]

@@ -56,9 +56,7 @@ class Body:
             # A root hinge need not pass through the root, so the slides make up for where it swings it.
             for joint, coordinate, sign in self.root_joints:
                 factor = sign * (coordinate >= YAW)
-                bullet.resetJointState(
-                    self.id, joint, factor * pose[coordinate], factor * velocity[coordinate], client
-                )
+                bullet.resetJointState(self.id, joint, factor * pose[coordinate], factor * velocity[coordinate], client)
             state = bullet.getLinkState(self.id, self.root_link, 1, 1, client)
             for joint, coordinate, sign in self.root_joints:
                 if coordinate < YAW:
@@ -79,9 +77,7 @@ def isolate(body: Body, client: int) -> None:
 
 
 def joint_infos(body_id: int, client: int) -> list[Any]:
-    return [
-        bullet.getJointInfo(body_id, joint, client) for joint in range(bullet.getNumJoints(body_id, client))
-    ]
+    return [bullet.getJointInfo(body_id, joint, client) for joint in range(bullet.getNumJoints(body_id, client))]
 
 
 def moving_joints(body_id: int, client: int) -> list[int]:
@@ -99,9 +95,7 @@ def find_body(client: int) -> Body:
     body_id = max(body_ids(client), key=lambda candidate: len(moving_joints(candidate, client)))
     infos = joint_infos(body_id, client)
     moving = moving_joints(body_id, client)
-    if not moving or any(
-        infos[joint][2] not in (bullet.JOINT_REVOLUTE, bullet.JOINT_PRISMATIC) for joint in moving
-    ):
+    if not moving or any(infos[joint][2] not in (bullet.JOINT_REVOLUTE, bullet.JOINT_PRISMATIC) for joint in moving):
         raise IfoError("The pose encoder needs a robot with joints, each a hinge or a slide.")
     for joint in moving:
         bullet.resetJointState(body_id, joint, 0, 0, client)
@@ -119,9 +113,7 @@ def find_body(client: int) -> Body:
             axis = world_axis(body_id, root, client)
             along = int(np.abs(axis).argmax())
             if abs(axis[along]) < 0.999:
-                raise IfoError(
-                    f"Joint {infos[root][1].decode()} carries the whole robot: its axis must be x, y or z."
-                )
+                raise IfoError(f"Joint {infos[root][1].decode()} carries the whole robot: its axis must be x, y or z.")
             coordinate = along if infos[root][2] == bullet.JOINT_PRISMATIC else YAW + (along + 1) % 3
             root_joints.append((root, coordinate, float(np.sign(axis[along]))))
     frame = (

@@ -13,9 +13,7 @@ NEAR, FAR = 0.05, 200.0
 def view_rotation(yaw: float, elevation: float) -> Array:
     """World to camera [3, 3]. Its rows are right, down and forward; at zero the camera looks along +y."""
     right = np.array([np.cos(yaw), np.sin(yaw), 0])
-    forward = np.array(
-        [-np.sin(yaw) * np.cos(elevation), np.cos(yaw) * np.cos(elevation), -np.sin(elevation)]
-    )
+    forward = np.array([-np.sin(yaw) * np.cos(elevation), np.cos(yaw) * np.cos(elevation), -np.sin(elevation)])
     return np.array([right, np.cross(forward, right), forward])
 
 

@@ -45,8 +45,12 @@ class ModelEnv(gymnasium.Env):
         client = self.client
         bullet.setGravity(0, 0, -9.8, client)
         bullet.setPhysicsEngineParameter(
-            fixedTimeStep=STEP_SECONDS, numSubSteps=SUBSTEPS, numSolverIterations=10, deterministicOverlappingPairs=1, physicsClientId=client
-        )  # fmt: skip
+            fixedTimeStep=STEP_SECONDS,
+            numSubSteps=SUBSTEPS,
+            numSolverIterations=10,
+            deterministicOverlappingPairs=1,
+            physicsClientId=client,
+        )
         if model.tag == "mujoco":
             loaded = bullet.loadMJCF(path, flags=bullet.URDF_GOOGLEY_UNDEFINED_COLORS, physicsClientId=client)
         else:
@@ -58,9 +62,7 @@ class ModelEnv(gymnasium.Env):
         infos = joint_infos(robot, client)
         gears = {motor.get("joint"): _motor_torque(motor) for motor in model.iterfind("actuator/motor")}
         moving = moving_joints(robot, client)
-        torques = {
-            joint: gears.get(infos[joint][1].decode(), 0 if gears else infos[joint][10]) for joint in moving
-        }
+        torques = {joint: gears.get(infos[joint][1].decode(), 0 if gears else infos[joint][10]) for joint in moving}
         self.motors = [joint for joint, torque in torques.items() if torque > 0]
         self.torques = np.array([torques[joint] for joint in self.motors])
         if not self.motors:
@@ -71,10 +73,7 @@ class ModelEnv(gymnasium.Env):
         )
 
         self.limits = np.array(
-            [
-                infos[joint][8:10] if infos[joint][8] < infos[joint][9] else (-np.inf, np.inf)
-                for joint in body.joints
-            ]
+            [infos[joint][8:10] if infos[joint][8] < infos[joint][9] else (-np.inf, np.inf) for joint in body.joints]
         )
         self.start = body.poses(np.array(body.read(client)))
         self.start[ROOT:] = np.clip(0, *self.limits.T)
@@ -91,9 +90,7 @@ class ModelEnv(gymnasium.Env):
         )
         self.saved = bullet.saveState(client)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         bullet.restoreState(self.saved, physicsClientId=self.client)
         pose = self.start.copy()
@@ -109,9 +106,7 @@ class ModelEnv(gymnasium.Env):
             self.body.id, self.motors, bullet.TORQUE_CONTROL, forces=forces, physicsClientId=self.client
         )
         bullet.stepSimulation(self.client)
-        touching = {
-            contact[3] for contact in bullet.getContactPoints(self.body.id, self.floor, -2, -2, self.client)
-        }
+        touching = {contact[3] for contact in bullet.getContactPoints(self.body.id, self.floor, -2, -2, self.client)}
         observation, speed, uprightness = self._observe(touching)
         fallen = self.can_fall and (uprightness < STEEPEST or self.body.root_link in touching)
         return observation, 1 + speed, bool(fallen), False, {}
@@ -131,9 +126,7 @@ class ModelEnv(gymnasium.Env):
             position, quaternion = bullet.getBasePositionAndOrientation(body.id, client)
             velocity, spin = bullet.getBaseVelocity(body.id, client)
         else:
-            position, quaternion, *_, velocity, spin = bullet.getLinkState(
-                body.id, body.root_link, 1, 1, client
-            )
+            position, quaternion, *_, velocity, spin = bullet.getLinkState(body.id, body.root_link, 1, 1, client)
         turn = bullet.getMatrixFromQuaternion(bullet.getDifferenceQuaternion(body.upright, quaternion))
         angles, speeds, _, _ = zip(*bullet.getJointStates(body.id, body.joints, client), strict=True)
         contacts = [link in touching for link in self.links]

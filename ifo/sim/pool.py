@@ -35,9 +35,7 @@ class Pool:
         self.sizes = [len(share) for share in shares]
         command = [sys.executable, "-P", "-m", "ifo.sim.worker"]
         self.workers = [
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | SINGLE_THREADED
-            )
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | SINGLE_THREADED)
             for _ in shares
         ]
         for worker, size in zip(self.workers, self.sizes, strict=True):
@@ -113,6 +111,4 @@ def _receive(worker: subprocess.Popen[bytes]) -> Any:
 
 
 def _died(worker: subprocess.Popen[bytes]) -> IfoError:
-    return IfoError(
-        f"A simulation worker died (exit status {worker.wait()}). Run the same command to resume."
-    )
+    return IfoError(f"A simulation worker died (exit status {worker.wait()}). Run the same command to resume.")

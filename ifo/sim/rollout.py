@@ -47,9 +47,7 @@ class Rollout:
 
     @classmethod
     def join(cls, parts: list["Rollout"]) -> "Rollout":
-        return cls(
-            *(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls))
-        )
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls)))
 
 
 class Collector:
@@ -57,9 +55,7 @@ class Collector:
 
     def __init__(self, task: Task, size: int, seed: int, viewing: Viewing) -> None:
         self.batch = (
-            Batch(task, size, seed, "rgb_array")
-            if viewing.kind == "image"
-            else fastest_batch(task, size, seed)
+            Batch(task, size, seed, "rgb_array") if viewing.kind == "image" else fastest_batch(task, size, seed)
         )
         self.task, self.size, self.viewing = task, size, viewing
         self.begin(Episodes(task.episode_steps), seed)
@@ -68,7 +64,12 @@ class Collector:
         self.episodes = episodes
         self.random = np.random.default_rng(seed)
         self.batch.reseed(seed)
-        self._restart_all()
+        self.observations = np.zeros((self.size, self.task.observation_size), dtype=np.float32)
+        self.ages = np.zeros(self.size, dtype=int)
+        self.views_since_reset = np.zeros(self.size, dtype=int)
+        self.recent_views: list[Array] = []
+        for index in range(self.size):
+            self._restart(index, stagger=True)
 
     def collect(self, policy: Policy, steps: int) -> Rollout:
         stride, lag = self.viewing.stride, self.viewing.lag
@@ -129,14 +130,6 @@ class Collector:
         flags = np.array([self.batch.reset_to(0, pose, np.zeros_like(pose))[1] for pose in poses])
         self._restart(0)
         return flags
-
-    def _restart_all(self) -> None:
-        self.observations = np.zeros((self.size, self.task.observation_size), dtype=np.float32)
-        self.ages = np.zeros(self.size, dtype=int)
-        self.views_since_reset = np.zeros(self.size, dtype=int)
-        self.recent_views: list[Array] = []
-        for index in range(self.size):
-            self._restart(index, stagger=True)
 
     def _restart(self, index: int, stagger: bool = False) -> None:
         """With `stagger` the episode is cut at a random age, so that the copies do not run in step."""

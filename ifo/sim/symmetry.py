@@ -42,9 +42,7 @@ def symmetries(skeleton: Skeleton) -> list[Symmetry]:
 def look_alikes(skeleton: Skeleton) -> list[list[int]]:
     """The groups of two or more keypoints that a symmetry exchanges."""
     images = np.array([symmetry.keypoints for symmetry in symmetries(skeleton)])
-    return [
-        list(group) for group in sorted({tuple(np.unique(column)) for column in images.T}) if len(group) > 1
-    ]
+    return [list(group) for group in sorted({tuple(np.unique(column)) for column in images.T}) if len(group) > 1]
 
 
 def _matches(skeleton: Skeleton, turn: float) -> Iterator[Symmetry]:
@@ -71,9 +69,7 @@ def _matches(skeleton: Skeleton, turn: float) -> Iterator[Symmetry]:
                 and other not in joints
                 and skeleton.parents[other] == joints[skeleton.parents[index]]
                 and abs(alignment) > 0.99
-                and np.allclose(
-                    np.sort(np.sign(alignment) * skeleton.limits[index]), skeleton.limits[other], atol=0.02
-                )
+                and np.allclose(np.sort(np.sign(alignment) * skeleton.limits[index]), skeleton.limits[other], atol=0.02)
             ):
                 yield from extend([*joints, int(other)], [*signs, np.sign(alignment)])
 

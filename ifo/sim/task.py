@@ -1,6 +1,7 @@
 """From an `--env` value to everything that is known about the environment before learning."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,11 +37,7 @@ class Task:
     @property
     def idle_action(self) -> Any:
         space = self.action_space
-        return (
-            space.start
-            if isinstance(space, Discrete)
-            else np.clip(np.zeros_like(space.low), space.low, space.high)
-        )
+        return space.start if isinstance(space, Discrete) else np.clip(np.zeros_like(space.low), space.low, space.high)
 
     def robot(self) -> tuple[Body, Skeleton]:
         if self.body is None or self.skeleton is None:
@@ -54,9 +51,8 @@ def make_env(spec: EnvSpec, render_mode: str | None = None) -> tuple[Any, int | 
     """A started environment, and the PyBullet client that it connected, if any."""
     before = connected_clients()
     with quiet():
-        env = gymnasium.make(
-            spec, disable_env_checker=True, **({"render_mode": render_mode} if render_mode else {})
-        )
+        options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
+        env = gymnasium.make(spec, disable_env_checker=True, **options)
         # This also gets past Ant's first episode, which differs from later ones under the same seed.
         env.reset(seed=0)
     return env, min(connected_clients() - before, default=None)
@@ -109,15 +105,15 @@ def open_task(env_name: str | os.PathLike[str]) -> Task:
 def _find_spec(name: str) -> EnvSpec:
     if is_model_file(name):
         entry_point = "ifo.sim.model_env:ModelEnv"
-        return EnvSpec(
-            "Model-v0", entry_point, max_episode_steps=DEFAULT_EPISODE_STEPS, kwargs={"path": name}
-        )
+        return EnvSpec("Model-v0", entry_point, max_episode_steps=DEFAULT_EPISODE_STEPS, kwargs={"path": name})
     module, _, env_id = name.rpartition(":")
     if module:
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
         try:
             __import__(module)
         except ImportError as error:
-            raise IfoError(f"Cannot import {module} for {name}: {error}. Is it on PYTHONPATH?") from error
+            raise IfoError(f"Cannot import {module} for {name}: {error}") from error
     if env_id not in gymnasium.registry:
         raise IfoError(f"Unknown environment {env_id}.{suggestion(env_id, gymnasium.registry)}")
     return gymnasium.spec(env_id)

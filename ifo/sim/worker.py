@@ -16,6 +16,7 @@ def serve() -> None:
     from ifo.sim.rollout import Collector
 
     collector = None
+    reply: tuple[object, str | None]
     while True:
         try:
             method, arguments = pickle.load(requests)

@@ -57,17 +57,14 @@ def _import_decord() -> ModuleType:
         return importlib.import_module("decord")
     except ImportError as error:
         raise VideoError(
-            "decord is not installed: add the `decord` extra (pip install 'ifo[decord]'), "
-            "or use the default decoder"
+            "decord is not installed: add the `decord` extra (pip install 'ifo[decord]'), or use the default decoder"
         ) from error
 
 
 def _alike(picture: np.ndarray, reference: np.ndarray) -> bool:
     difference = picture.astype(np.float32) - reference
     blocks = [max(1, side // BLOCK_PIXELS) for side in difference.shape[1::-1]]
-    return bool(
-        np.abs(cv2.resize(difference, blocks, interpolation=cv2.INTER_AREA)).max() <= MAX_BLOCK_DIFFERENCE
-    )
+    return bool(np.abs(cv2.resize(difference, blocks, interpolation=cv2.INTER_AREA)).max() <= MAX_BLOCK_DIFFERENCE)
 
 
 def _refusal(path: Path, cause: str) -> VideoError:

@@ -14,9 +14,9 @@ def pixels_per_metre(skeleton: Skeleton, pixels: Array) -> Array:
     """[...] from keypoints [..., K, 2]: how long the bones look, over how long they are."""
 
     def total_length(points: Array) -> Array:
-        return np.linalg.norm(
-            points[..., skeleton.bones[:, 0], :] - points[..., skeleton.bones[:, 1], :], axis=-1
-        ).sum(-1)
+        return np.linalg.norm(points[..., skeleton.bones[:, 0], :] - points[..., skeleton.bones[:, 1], :], axis=-1).sum(
+            -1
+        )
 
     return total_length(pixels) / total_length(skeleton.keypoints)
 
@@ -30,9 +30,7 @@ def box_around(skeleton: Skeleton, pixels: Array) -> Array:
 
 def cut(frame: Array, box: Array) -> Array:
     """The crop [CROP, CROP, 3], black beyond the frame."""
-    oversampling = int(
-        np.clip(np.ceil(box[2] / CROP - 0.3), 1, 4)
-    )  # a warp alone would alias when it shrinks
+    oversampling = int(np.clip(np.ceil(box[2] / CROP - 0.3), 1, 4))  # a warp alone would alias when it shrinks
     size = CROP * oversampling
     scale = box[2] / size
     to_frame = np.column_stack([scale * np.eye(2), box[:2] - scale * (size - 1) / 2])

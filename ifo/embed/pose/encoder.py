@@ -13,7 +13,7 @@ from ifo.embed.demonstration import Demonstration
 from ifo.embed.pose.finder import Finder
 from ifo.embed.pose.network import KeypointNetwork
 from ifo.embed.pose.reader import read_poses
-from ifo.embed.pose.space import judge_falls, pose_demonstration, standing_on_floor
+from ifo.embed.pose.space import judge_falls, pose_demonstration, starts
 from ifo.embed.pose.training import train_network
 from ifo.embed.pose.weights import SHIPPED, cached_path, find_weights, load_network, save_network
 from ifo.embed.reading import Reading
@@ -50,9 +50,7 @@ class PoseEncoder:
         return judge_falls(shown, self.skeleton, pool.terminal, step_seconds) if shown.stretches else shown
 
     def starts(self, demonstration: Demonstration) -> tuple[Array, Array] | None:
-        velocities = [np.gradient(poses, self.task.step_seconds, axis=0) for poses in demonstration.stretches]
-        poses = standing_on_floor(self.skeleton, np.concatenate(demonstration.stretches))
-        return poses, np.concatenate(velocities) * self.skeleton.movable
+        return starts(demonstration, self.skeleton, self.task.step_seconds)
 
 
 def robot_weights(task: Task, device: torch.device, steps: int | None = None, seed: int = 0) -> Path:
@@ -67,9 +65,7 @@ def robot_weights(task: Task, device: torch.device, steps: int | None = None, se
     )
 
 
-def calibrate_encoder(
-    task: Task, path: Path, start: Path | None, steps: int, seed: int, device: torch.device
-) -> Path:
+def calibrate_encoder(task: Task, path: Path, start: Path | None, steps: int, seed: int, device: torch.device) -> Path:
     """Train the robot's keypoint network, from any robot's weights or from nothing, and save it at `path`."""
     skeleton = task.robot()[1]
     # A variant of a built-in robot must not learn to reject what looks just like it.

@@ -51,24 +51,14 @@ class Finder:
         box, velocity, box_seconds = None, np.zeros(3), 0.0
         next_search, wait = -np.inf, SEARCH_SECONDS[0]
         for seconds, images in _chunks(frames):
-            looks = (
-                None
-                if box is None
-                else self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
-            )
-            if looks is None:
-                looks = Looks(*self._nothing(len(images)))
-            lost = np.flatnonzero(looks.confidence < SEEN)
-            if len(lost) and lost[-1] == len(images) - 1 and seconds[-1] >= next_search:
-                found = self.search(images[-1])
-                if found is not None:
-                    self._improve(
-                        looks,
-                        lost,
-                        self._look_twice([images[i] for i in lost], np.tile(found, (len(lost), 1))),
-                    )
-                    box, velocity = found, np.zeros(3)
+            looks = Looks(*self._nothing(len(images)))
+            if box is not None:
+                looks = self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
+                self._chain(looks, images, range(len(images)), box)
+            if looks.confidence[-1] < SEEN and seconds[-1] >= next_search:
                 next_search, wait = seconds[-1] + wait, min(2 * wait, SEARCH_SECONDS[1])
+                if (found := self.search(images[-1])) is not None:
+                    self._chain(looks, images, reversed(range(len(images))), found)
             seen = np.flatnonzero(looks.confidence >= SEEN)
             if len(seen) and seen[-1] == len(images) - 1:
                 next_search, wait = -np.inf, SEARCH_SECONDS[0]
@@ -98,14 +88,10 @@ class Finder:
 
     @torch.inference_mode()
     def look(self, images: list[Array], boxes: Array) -> Looks:
-        crops = torch.from_numpy(
-            np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)])
-        )
+        crops = torch.from_numpy(np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)]))
         outputs = [self.network(part.to(self.device)) for part in crops.split(16)]
         log_probabilities, places, identity = map(torch.cat, zip(*outputs, strict=True))
-        candidates, masses = (
-            result.cpu().numpy().astype(float) for result in peaks(log_probabilities, places)
-        )
+        candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(log_probabilities, places))
         pixels, weights = candidates[:, :, 0].copy(), masses[:, :, 0].copy()
         for group in self.look_alikes:
             pixels[:, group], weights[:, group] = _distinct(candidates[:, group], masses[:, group])
@@ -120,6 +106,17 @@ class Finder:
         if len(again):
             self._improve(looks, again, self.look([images[index] for index in again], better[again]))
         return looks
+
+    def _chain(self, looks: Looks, images: list[Array], order: Iterable[int], box: Array) -> None:
+        """Look again at doubtful frames, each from its neighbour's box: a fast body outruns a batch's guess."""
+        usual, failures = looks.confidence.max(), 0
+        for index in order:
+            if looks.confidence[index] < max(SEEN, usual - 0.12):
+                self._improve(looks, np.array([index]), self._look_twice([images[index]], box[None]))
+            if looks.confidence[index] >= SEEN:
+                box = self._reframed(looks.pixels[index])
+            elif (failures := failures + 1) > 2:
+                return
 
     def _reframed(self, pixels: Array) -> Array:
         return np.maximum(box_around(self.skeleton, pixels), [-np.inf, -np.inf, 24])

@@ -42,9 +42,7 @@ class _Problem:
     usual_view: Array
 
     def camera(self, view: Array) -> Camera:
-        return Camera.aimed(
-            np.zeros(3), np.exp(view[3]), view[0], view[1], np.exp(view[2]), self.width, self.height
-        )
+        return Camera.aimed(np.zeros(3), np.exp(view[3]), view[0], view[1], np.exp(view[2]), self.width, self.height)
 
     def view_precision(self) -> Array:
         # A body that can turn tells nothing of the camera's yaw.
@@ -74,14 +72,10 @@ class _Problem:
 
     def costs(self, view: Array, poses: Array, pixels: Array, weights: Array) -> tuple[Array, Array]:
         """Per frame: the robust cost, and the mean error in body sizes."""
-        residuals, weights = self.residuals(
-            self.camera(view).project(self.skeleton.points(poses)), pixels, weights
-        )
+        residuals, weights = self.residuals(self.camera(view).project(self.skeleton.points(poses)), pixels, weights)
         squared = np.square(residuals).sum(-1)
         offsets, precision = self.pose_prior(poses)
-        cost = (weights * OUTLIER**2 * np.log1p(squared / OUTLIER**2)).sum(1) + (precision * offsets**2).sum(
-            1
-        )
+        cost = (weights * OUTLIER**2 * np.log1p(squared / OUTLIER**2)).sum(1) + (precision * offsets**2).sum(1)
         return cost, NOISE * (weights * np.sqrt(squared)).sum(1) / weights.sum(1)
 
     def refine(
@@ -96,17 +90,12 @@ class _Problem:
             projected = camera.project(points)
             residuals, matched = self.residuals(projected, pixels, weights)
             tolerance = OUTLIER * (3 if step < 2 else 1)  # wide at first, when everything is far off
-            robust = np.repeat(matched / (1 + np.square(residuals).sum(-1) / tolerance**2), 2, axis=1)[
-                ..., None
-            ]
+            robust = np.repeat(matched / (1 + np.square(residuals).sum(-1) / tolerance**2), 2, axis=1)[..., None]
             depths = ((points - camera.position) @ camera.rotation[2])[..., None, None]
             by_point = (
-                camera.focal * camera.rotation[:2]
-                - (projected - camera.centre)[..., None] * camera.rotation[2]
+                camera.focal * camera.rotation[:2] - (projected - camera.centre)[..., None] * camera.rotation[2]
             ) / depths
-            jacobian = (by_point @ by_pose.swapaxes(2, 3)).reshape(frames, -1, size) / (
-                NOISE * self.body_pixels
-            )
+            jacobian = (by_point @ by_pose.swapaxes(2, 3)).reshape(frames, -1, size) / (NOISE * self.body_pixels)
             residuals = residuals.reshape(frames, -1, 1)
             offsets, precision = self.pose_prior(poses)
             weighted = (robust * jacobian).swapaxes(1, 2)
@@ -119,9 +108,7 @@ class _Problem:
                 by_view = by_view.reshape(frames, -1, 4) / (1e-5 * NOISE * self.body_pixels)
                 response = np.linalg.solve(hessian, weighted @ by_view)
                 share = (robust * by_view).swapaxes(1, 2) * min(1, INDEPENDENT_FRAMES / frames)
-                view_hessian = (share @ (by_view - jacobian @ response)).sum(0) + np.diag(
-                    self.view_precision() + 20
-                )
+                view_hessian = (share @ (by_view - jacobian @ response)).sum(0) + np.diag(self.view_precision() + 20)
                 view_gradient = (share @ (residuals - jacobian @ change)).sum(0)[:, 0]
                 view_change = np.linalg.solve(
                     view_hessian, view_gradient + self.view_precision() * (view - self.usual_view)

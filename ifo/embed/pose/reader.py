@@ -21,12 +21,8 @@ LEAST_IDENTITY = 0.4
 
 def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
     """The clip's reading, in consecutive pieces."""
-    pieces = [
-        _read_window(finder.skeleton, window) for window in windows(finder.follow(without_repeats(frames)))
-    ]
-    counts = sum(
-        (np.bincount(piece.status, minlength=len(Status)) for piece in pieces), np.zeros(len(Status))
-    )
+    pieces = [_read_window(finder.skeleton, window) for window in windows(finder.follow(without_repeats(frames)))]
+    counts = sum((np.bincount(piece.status, minlength=len(Status)) for piece in pieces), np.zeros(len(Status)))
     if counts[Status.USED] < counts[Status.OTHER_ROBOT] + counts[Status.UNREADABLE]:
         # Where most of what looks like a body is not this robot, the rest is a chance resemblance.
         for piece in pieces:
@@ -53,9 +49,7 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
         if np.mean([sightings[row].identity for row in rows]) < LEAST_IDENTITY:
             reading.status[rows] = Status.OTHER_ROBOT
             continue
-        pixels, weights = (
-            np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights")
-        )
+        pixels, weights = (np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights"))
         fit = fit_shot(skeleton, pixels, weights**2, width, height)
         points = skeleton.points(fit.poses)
         reading.pixels[rows] = fit.camera.project(points) / width
@@ -66,9 +60,7 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
             own = rows[part]
             if len(own) >= FEWEST_FRAMES and np.ptp(reading.seconds[own]) >= SHORTEST:
                 greys = [sightings[row].grey for row in own]
-                poses, source = over_ground(
-                    skeleton, fit.camera, fit.poses[part], greys, reading.seconds[own]
-                )
+                poses, source = over_ground(skeleton, fit.camera, fit.poses[part], greys, reading.seconds[own])
                 reading.embeddings[own], reading.travel[own] = poses, source
                 reading.status[own], reading.begins[own[0]] = Status.USED, True
     return reading

@@ -36,13 +36,9 @@ def _patterns() -> list[Array]:
         ]
     frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(TILE)] * 2)) + 1 / TILE
     for _ in range(16):
-        noise = np.fft.ifft2(
-            np.fft.fft2(random.normal(size=(TILE, TILE))) / frequency ** random.uniform(0, 2.5)
-        ).real
+        noise = np.fft.ifft2(np.fft.fft2(random.normal(size=(TILE, TILE))) / frequency ** random.uniform(0, 2.5)).real
         noise = (noise - noise.mean()) / noise.std()
-        tiles.append(
-            [np.clip(0.5 + noise / 4, 0, 1), (noise > random.uniform(0, 2)) * 1.0][random.integers(2)]
-        )
+        tiles.append([np.clip(0.5 + noise / 4, 0, 1), (noise > random.uniform(0, 2)) * 1.0][random.integers(2)])
     return [(255 * tile).astype(np.uint8) for tile in tiles]
 
 
@@ -92,29 +88,23 @@ def _add_clutter(image: Array, random: np.random.Generator) -> None:
     elif kind < 0.65:
         cv2.rectangle(image, start, end, colour, int(random.choice([-1, 1, 3])))
     elif kind < 0.8:
-        cv2.circle(
-            image, start, int(random.integers(2, size // 3)), colour, int(random.choice([-1, 2])), cv2.LINE_AA
-        )
+        cv2.circle(image, start, int(random.integers(2, size // 3)), colour, int(random.choice([-1, 2])), cv2.LINE_AA)
     else:
         for row in range(random.integers(1, 5)):
             text = "".join(random.choice(list(string.ascii_letters + string.digits + "     "), 16))
             origin = (start[0] - size // 3, start[1] + row * size // 7)
-            cv2.putText(
-                image, text, origin, cv2.FONT_HERSHEY_SIMPLEX, size / random.uniform(120, 350), colour
-            )
+            cv2.putText(image, text, origin, cv2.FONT_HERSHEY_SIMPLEX, size / random.uniform(120, 350), colour)
 
 
 def degrade(image: Array, size: int, random: np.random.Generator) -> Array:
     """Resize to `size`, and add what recording does: bars and edges, blur, noise and compression."""
     if random.random() < 0.25:
-        edge = np.rot90(image, random.integers(4))
+        edge = np.rot90(image, int(random.integers(4)))
         edge[: random.integers(1, len(image) // 5)] = 0 if random.random() < 0.7 else random_colour(random)
     if random.random() < 0.15:
         image = cv2.add(image, random.integers(0, random.integers(4, 40), image.shape, dtype=np.uint8))
     if random.random() < 0.6:
         _, encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(35, 95))])
         image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
-    image = cv2.resize(
-        image, (size, size), interpolation=cv2.INTER_AREA if len(image) > size else cv2.INTER_LINEAR
-    )
+    image = cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA if len(image) > size else cv2.INTER_LINEAR)
     return cv2.GaussianBlur(image, (5, 5), random.uniform(0.4, 1.1)) if random.random() < 0.25 else image

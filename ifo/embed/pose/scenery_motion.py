@@ -39,9 +39,7 @@ def match_scenery(
     depths = (anchors - camera.position) @ camera.rotation[2]
     cell_pixels = camera.focal * cell / float(np.median(depths))
     shrink = min(1.0, 1.3 / cell_pixels)  # to about a pixel a cell, so that the warp does not alias
-    to_small = (
-        np.array([[shrink, 0, (shrink - 1) / 2], [0, shrink, (shrink - 1) / 2], [0, 0, 1]]) @ camera.matrix
-    )
+    to_small = np.array([[shrink, 0, (shrink - 1) / 2], [0, shrink, (shrink - 1) / 2], [0, 0, 1]]) @ camera.matrix
     pixels = (camera.project(points) + 0.5) * shrink - 0.5
     smalls = [cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) for grey in greys]
     live = _live_area(smalls, CELLS_PER_BODY * cell_pixels * shrink)
@@ -49,9 +47,7 @@ def match_scenery(
     def scenery_mask(frame: int) -> Array:
         mask = live.copy()
         widths = (2.6 * skeleton.bone_radii + 3 * cell) * shrink * camera.focal / depths[frame]
-        for (start, end), width in zip(
-            pixels[frame, skeleton.bones].round().astype(int).tolist(), widths, strict=True
-        ):
+        for (start, end), width in zip(pixels[frame, skeleton.bones].round().astype(int).tolist(), widths, strict=True):
             cv2.line(mask, start, end, 0, int(np.clip(width, 1, 200)))
         return mask
 
@@ -64,9 +60,7 @@ def match_scenery(
         # Rows are stretched to undo the foreshortening of a floor that is seen at a low angle.
         sight = anchor - camera.position
         facing = abs(sight @ np.cross([1, 0, 0], across)) / np.linalg.norm(sight)
-        axes = np.array(
-            [[cell, 0, 0], across * min(cell / max(facing, 1e-3), 0.25 * depths[frame] / HALF_PATCH[1])]
-        )
+        axes = np.array([[cell, 0, 0], across * min(cell / max(facing, 1e-3), 0.25 * depths[frame] / HALF_PATCH[1])])
         reach = np.minimum(np.ceil(FASTEST * CELLS_PER_BODY * interval) + 2, FURTHEST).astype(int)
         # A camera that rises sees the floor shrink as well as shift. If it is low, several rises must be tried.
         tries = 1
@@ -78,8 +72,8 @@ def match_scenery(
         views = [flat_view(frame + 1, anchor + rise, axes, HALF_PATCH + reach)[0] for rise in rises]
         scores = np.array([cv2.matchTemplate(view, template, cv2.TM_CCORR_NORMED) for view in views])
         rise, cells, best, prominence = _peaks(scores)
-        # A shadow on a blank floor is too narrow to count, noise matches nowhere, and stripes match everywhere.
-        clear = (textured > 0.45) & (best > 0.25) & (prominence > 0.04)
+        # A shadow or a rail is too narrow to count, noise matches nowhere, and stripes match everywhere.
+        clear = (textured > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
         matches.append(Match(rises[rise] + (cells - reach) @ axes, best, clear))
     return matches
 
@@ -97,7 +91,7 @@ def _live_area(greys: list[Array], body_pixels: float) -> Array:
 
 
 def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> tuple[Array, float]:
-    """A flat view's fine detail at even contrast, zero off the mask; and the share of its width that has any."""
+    """A flat view's fine detail at even contrast, zero off the mask; and how much of its width and height has any."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     valid = (cv2.warpPerspective(mask, to_frame, size.tolist(), flags=flags) == 255).astype(np.float32)
     patch = cv2.warpPerspective(grey, to_frame, size.tolist(), flags=flags) * valid
@@ -107,8 +101,8 @@ def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> tuple[Ar
         return cv2.GaussianBlur(patch, kernel, sigma) / (cv2.GaussianBlur(valid, kernel, sigma) + 1e-6)
 
     detail = (blurred(0.8, 5) - blurred(2.5, 11)) * valid
-    seen = valid.sum(0)
-    textured = ((np.abs(detail) > FAINTEST).sum(0) > 0.08 * seen).sum() / max(np.count_nonzero(seen), 1)
+    marked = np.abs(detail) > FAINTEST
+    textured = min((marked.sum(axis) > 0.08 * valid.sum(axis)).sum() / max(valid.any(axis).sum(), 1) for axis in (0, 1))
     return detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + 4 * FAINTEST**2), float(textured)
 
 

@@ -20,6 +20,7 @@ SMOOTHING_HERTZ = 7.0
 FURTHEST_CAMERA_YAW = np.radians(35)
 FALL_SECONDS = 0.5  # before a terminal pose, in which the demonstrator is already falling
 CLEAR_SECONDS = 1.0
+START_POSES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +40,7 @@ class PoseSpace:
         circular = self.skeleton.circular
         turns = before[..., self.placed & circular]
         change = self.skeleton.difference(after, before)[..., self.readable]
-        return np.concatenate(
-            [before[..., self.placed & ~circular], np.sin(turns), np.cos(turns), change], axis=-1
-        )
+        return np.concatenate([before[..., self.placed & ~circular], np.sin(turns), np.cos(turns), change], axis=-1)
 
     def precision(self) -> Array:
         circular = self.skeleton.circular
@@ -50,9 +49,7 @@ class PoseSpace:
         return np.concatenate([units[self.placed & ~circular], turns, turns, 0.7 * units[self.readable]])
 
 
-def pose_demonstration(
-    skeleton: Skeleton, readings: list[Reading], step_seconds: float, lag: int
-) -> Demonstration:
+def pose_demonstration(skeleton: Skeleton, readings: list[Reading], step_seconds: float, lag: int) -> Demonstration:
     stretches, from_feet = [], []
     for reading in readings:
         for rows in reading.stretches():
@@ -65,9 +62,7 @@ def pose_demonstration(
     readable, remarks = skeleton.movable.copy(), []
     if rough > sum(map(len, stretches)) / 2:
         readable[[X, Y, Z]] = False
-        remarks.append(
-            "The floor shows no motion, so speed and height are left out: only angles are imitated."
-        )
+        remarks.append("The floor shows no motion, so speed and height are left out: only angles are imitated.")
     elif rough:
         stretches = [poses for poses, feet in zip(stretches, from_feet, strict=True) if not feet]
         remarks.append(f"Leaving out {rough * step_seconds:.1f} s in which the floor shows no motion.")
@@ -96,24 +91,22 @@ def judge_falls(
             np.repeat(is_terminal(standing_on_floor(skeleton, rows[::every])), every)[: len(poses)]
             for rows in (ahead, poses)
         )
-        clear += np.count_nonzero(~ndimage.maximum_filter1d(nearly, round(CLEAR_SECONDS / step_seconds)))
+        clear += np.sum(~ndimage.maximum_filter1d(nearly, round(CLEAR_SECONDS / step_seconds)))
         fallen = ndimage.binary_opening(fallen, np.ones(round(0.1 / step_seconds) + 1), border_value=1)
         lead = round(FALL_SECONDS / step_seconds)
         falling = ndimage.maximum_filter1d(fallen, lead + 1, origin=-((lead + 1) // 2))
         kept += [poses[rows] for rows in ndimage.find_objects(ndimage.label(~falling)[0])]
     upright = demonstration.keeping(kept, falls_are_failures=True)
-    return (
-        upright
-        if upright.stretches and clear > 0.3 * sum(map(len, demonstration.stretches))
-        else demonstration
-    )
+    return upright if upright.stretches and clear > 0.3 * sum(map(len, demonstration.stretches)) else demonstration
 
 
 def standing_on_floor(skeleton: Skeleton, poses: Array) -> Array:
-    """Poses that the simulator can start from: at the start line, within the limits, and not in the floor."""
+    """A stretch's poses as starting points: at the start line, within the limits, and not in the floor."""
     poses = np.clip(poses, *skeleton.limits.T)
-    poses[:, [X, Y]] = skeleton.rest[[X, Y]]
-    if skeleton.on_ground:
+    if not skeleton.on_ground:  # a rail has ends, so keep the motion along it, centred
+        poses[:, X] += skeleton.rest[X] - (poses[:, X].min() + poses[:, X].max()) / 2
+    else:
+        poses[:, [X, Y]] = skeleton.rest[[X, Y]]
         poses[:, Z] += np.maximum(-skeleton.clearance(poses).min(1), 0)
     return poses
 
@@ -152,3 +145,14 @@ def _labelled_alike(skeleton: Skeleton, stretches: list[Array]) -> list[Array]:
         result.append(options[int(np.argmin([gap.sum() + 10 * gap[0] for gap in gaps]))])
         reference = result[0].mean(0)
     return result
+
+
+def starts(demonstration: Demonstration, skeleton: Skeleton, step_seconds: float) -> tuple[Array, Array]:
+    """Poses and velocities to begin episodes in. They are spread by motion as well as by time, so that a
+    brief swing is not drowned by the long hold after it."""
+    poses = np.concatenate([standing_on_floor(skeleton, rows) for rows in demonstration.stretches])
+    velocities = np.concatenate([np.gradient(rows, step_seconds, axis=0) for rows in demonstration.stretches])
+    motion = np.linalg.norm(velocities[:, YAW:], axis=1)
+    passed = np.cumsum(motion + 0.3 * motion.mean() + 1e-9)
+    rows = np.searchsorted(passed, (np.arange(START_POSES) + 0.5) / START_POSES * passed[-1])
+    return poses[rows], velocities[rows] * skeleton.movable

@@ -29,19 +29,15 @@ class Sample:
 
 def random_poses(skeleton: Skeleton, count: int, random: np.random.Generator) -> Array:
     """Poses at the origin, from near rest to a little past the joint limits, where other simulators go."""
-    lower, upper = np.where(
-        np.isinf(skeleton.limits), skeleton.hinged[:, None] * [-np.pi, np.pi], skeleton.limits
-    ).T
+    lower, upper = np.where(np.isinf(skeleton.limits), skeleton.hinged[:, None] * [-np.pi, np.pi], skeleton.limits).T
     slack = np.where(skeleton.hinged, 0.15, 0.0)
     rest = np.where(skeleton.circular, 0, skeleton.rest)
-    anywhere = random.uniform(
-        np.minimum(lower, rest) - slack, np.maximum(upper, rest) + slack, (count, len(rest))
-    )
+    anywhere = random.uniform(np.minimum(lower, rest) - slack, np.maximum(upper, rest) + slack, (count, len(rest)))
     # A joint that may bend a long way one way spends most of its time near the straight end.
     centre = np.where(upper - lower > 2, rest, (lower + upper) / 2)
-    reach = np.minimum(random.uniform(0.1, 1.7, (count, 1)), 1) * random.uniform(
-        0.7, 1, (count, len(rest))
-    ) ** (upper - lower > 2)
+    reach = np.minimum(random.uniform(0.1, 1.7, (count, 1)), 1) * random.uniform(0.7, 1, (count, len(rest))) ** (
+        upper - lower > 2
+    )
     poses = centre + reach * (anywhere - centre) + slack * random.normal(size=anywhere.shape)
     poses[:, skeleton.circular] += np.pi * (random.random((count, skeleton.circular.sum())) < 0.15)
     # Limbs that look alike often move together, and are hardest to read when they do.
@@ -63,9 +59,7 @@ class Model:
         self.client = client or 0
         isolate(self.body, self.client)
 
-    def render(
-        self, image: Array, pose: Array, camera: Camera, colours: Array, random: np.random.Generator
-    ) -> None:
+    def render(self, image: Array, pose: Array, camera: Camera, colours: Array, random: np.random.Generator) -> None:
         self.body.place(self.client, pose)
         lit, _, links = camera.render(self.client, random.normal(size=3) * 60 + [0, -50, 80])
         inside = links > -2
@@ -116,9 +110,7 @@ class Studio:
             if rendered:
                 model.render(image, pose[0], camera, colours, random)
             else:
-                radii = (
-                    skeleton.bone_radii * random.uniform(0.7, 1.35) * random.uniform(0.85, 1.15, len(colours))
-                )
+                radii = skeleton.bone_radii * random.uniform(0.7, 1.35) * random.uniform(0.85, 1.15, len(colours))
                 _draw_capsules(image, camera, points[skeleton.bones], radii, colours, random)
 
         if is_empty or is_decoy:
@@ -137,13 +129,9 @@ def _reproportioned(skeleton: Skeleton, random: np.random.Generator) -> Skeleton
     anchors = skeleton.anchors.copy()
     for joint in range(ROOT, len(anchors)):
         parent = skeleton.parents[joint]
-        anchors[joint] = anchors[parent] + stretch[parent] * (
-            skeleton.anchors[joint] - skeleton.anchors[parent]
-        )
+        anchors[joint] = anchors[parent] + stretch[parent] * (skeleton.anchors[joint] - skeleton.anchors[parent])
     carriers = skeleton.carriers
-    keypoints = anchors[carriers] + stretch[carriers, None] * (
-        skeleton.keypoints - skeleton.anchors[carriers]
-    )
+    keypoints = anchors[carriers] + stretch[carriers, None] * (skeleton.keypoints - skeleton.anchors[carriers])
     return replace(skeleton, anchors=anchors, keypoints=keypoints)
 
 
@@ -197,9 +185,7 @@ def _draw_surroundings(
     if not skeleton.on_ground and random.random() < 0.8:
         rail = points[0] * [0, 1, 1] + np.outer(random.uniform(0.2, 1.2, 2) * [-1, 1], [skeleton.size, 0, 0])
         colour = colours[0] if random.random() < 0.4 else random_colour(random)
-        _draw_capsules(
-            image, camera, rail[None], np.array([random.uniform(0.012, 0.03)]), colour[None], random
-        )
+        _draw_capsules(image, camera, rail[None], np.array([random.uniform(0.012, 0.03)]), colour[None], random)
     heights = points[:, 2:] - floor
     shadow = points + heights * [*random.normal(0, 0.4, 2), -1]
     for ghost, tint, share in ((shadow, 0, 0.3), (points - heights * [0, 0, 2], 1, 0.2)):
@@ -220,12 +206,7 @@ def _draw_capsules(
     for bone in np.argsort(-depths + random.normal(0, 0.02, len(depths))):
         for share, brightness in ((1.0, rim), (0.6, (1 + rim) / 2), (0.25, 1.05)):
             start, end = (
-                ((pixels[bone] + (1 - share) * widths[bone] * lit_side) * 2**SUBPIXEL_BITS)
-                .round()
-                .astype(int)
-                .tolist()
+                ((pixels[bone] + (1 - share) * widths[bone] * lit_side) * 2**SUBPIXEL_BITS).round().astype(int).tolist()
             )
             colour = np.minimum(colours[bone] * brightness, 255).tolist()
-            cv2.line(
-                image, start, end, colour, max(1, round(share * widths[bone] - 1)), cv2.LINE_AA, SUBPIXEL_BITS
-            )
+            cv2.line(image, start, end, colour, max(1, round(share * widths[bone] - 1)), cv2.LINE_AA, SUBPIXEL_BITS)

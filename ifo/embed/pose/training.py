@@ -26,9 +26,7 @@ def train_network(
 ) -> Iterator[dict[str, float]]:
     """Yields the losses of each step. Filters learn by Muon, which needs fewer images than Adam does."""
     network.to(device).train()
-    filters = [
-        weight for name, weight in network.named_parameters() if weight.ndim == 4 and "head" not in name
-    ]
+    filters = [weight for name, weight in network.named_parameters() if weight.ndim == 4 and "head" not in name]
     others = [weight for name, weight in network.named_parameters() if weight.ndim != 4 or "head" in name]
     momenta = [torch.zeros_like(weight) for weight in filters]
     adam = torch.optim.Adam(others, betas=(0.9, 0.99))
@@ -39,9 +37,7 @@ def train_network(
             images, pixels, is_robot, is_decoy = (part.to(device) for part in coming.result())
             coming = painter.submit(next, batches)
             log_probabilities, places, identity = network(images)
-            entropy, error = (
-                loss[~is_decoy].mean() for loss in keypoint_loss(log_probabilities, places, pixels)
-            )
+            entropy, error = (loss[~is_decoy].mean() for loss in keypoint_loss(log_probabilities, places, pixels))
             confusion = functional.binary_cross_entropy_with_logits(
                 identity, is_robot.float(), pos_weight=torch.tensor(0.4)
             )

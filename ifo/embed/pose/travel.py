@@ -34,11 +34,7 @@ def over_ground(
 
     def velocities(shifts: Array) -> Array:
         """The body's [T - 1, C, 2] over the ground, had the scenery moved by `shifts` [T - 1, C, 3]."""
-        return (
-            (places[1:, None] - camera.project(anchors[:-1, None] + shifts))
-            @ to_metres
-            / intervals[..., None]
-        )
+        return (places[1:, None] - camera.project(anchors[:-1, None] + shifts)) @ to_metres / intervals[..., None]
 
     def moving_at(velocity: Array) -> Array:
         result = poses.copy()

@@ -21,7 +21,7 @@ def cached_path(skeleton: Skeleton) -> Path:
     return (
         cache_folder()
         / "encoders"
-        / f"{hashlib.sha256(_geometry(skeleton).round(3)).hexdigest()[:16]}.safetensors"
+        / f"{hashlib.sha256(_geometry(skeleton).round(3).tobytes()).hexdigest()[:16]}.safetensors"
     )
 
 
