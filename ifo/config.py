@@ -44,7 +44,7 @@ class Imitation:
     noise: float = 0.2
     slope_penalties: tuple[float, float] = (0.05, 1.0)
     logit_gap: float = 1.0
-    fall_cost: float = 1.0
+    fall_cost: float = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -48,6 +48,19 @@ class Policy:
             return choices + self.low[0]
         return self.low + (np.minimum(np.maximum(choices, -1), 1) + 1) * ((self.high - self.low) / 2)
 
+    @classmethod
+    def mean(cls, policies: list["Policy"]) -> "Policy":
+        """The average of the weights of successive policies, in which the noise of their updates cancels."""
+        arrays = [policy.to_arrays() for policy in policies]
+        return cls.from_arrays(
+            arrays[0]
+            | {
+                name: np.mean([own[name] for own in arrays], axis=0)
+                for name in arrays[0]
+                if name not in ("low", "high")
+            }
+        )
+
     def to_arrays(self) -> dict[str, Array]:
         arrays = {"log_std": self.log_std, "low": self.low, "high": self.high}
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):

@@ -21,6 +21,9 @@ STAGES = (
     ("half_cheetah", 1, 2200),
     ("ant", 4, 2800),
     ("double_pendulum", 3, 900),
+    ("walker2d", 1, 1200),
+    ("ant", 5, 1900),
+    ("half_cheetah", 4, 800),
 )
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import numpy as np
 
 from ifo.arrays import Array
 
-HEIGHT, SPEED = 0, 3  # places in a stock walker's observation
+HEIGHT, SPEED, PITCH = 0, 3, 7  # places in a stock walker's observation
 
 
 def _paced(observations: Array, target: float) -> Array:
@@ -20,3 +20,8 @@ def forward(observations: Array) -> Array:
 
 def backward(observations: Array) -> Array:
     return _paced(observations, -0.8) + 4 * np.minimum(observations[..., HEIGHT] + 0.1, 0)
+
+
+def level(observations: Array) -> Array:
+    """Forward with the back near level. Left alone, HalfCheetah slides along on its head."""
+    return forward(observations) - 3 * np.maximum(np.abs(observations[..., PITCH]) - 0.2, 0)

@@ -29,7 +29,7 @@ RECIPES = {
     "hopper": Sample("HopperBulletEnv-v0", 750_000),
     "hopper_backward": Sample("HopperBulletEnv-v0", 400_000, gaits.backward),
     "walker2d": Sample("Walker2DBulletEnv-v0", 500_000, puppet_steps=900_000),
-    "half_cheetah": Sample("HalfCheetahBulletEnv-v0", 600_000, gaits.forward),
+    "half_cheetah": Sample("HalfCheetahBulletEnv-v0", 500_000, gaits.level),
     "ant": Sample("AntBulletEnv-v0", 700_000, gaits.forward),
     "pendulum": Sample("InvertedPendulumBulletEnv-v0", 100_000),
     "scamper": Sample("docs/examples/scamper.urdf", 250_000),

@@ -60,12 +60,13 @@ def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed
             torch.manual_seed(round_seed)
             pool.begin(recipe.episodes, round_seed)
             iterations = min(recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps))
-            rows, clock_zero = [], time.perf_counter() - standing.seconds
+            rows, snapshots, clock_zero = [], [], time.perf_counter() - standing.seconds
             for numbers in learn(pool, learner, recipe.reward, iterations):
                 standing.steps += int(numbers.pop("rollout_steps"))
                 rows.append({"steps": standing.steps, "seconds": time.perf_counter() - clock_zero} | numbers)
+                snapshots.append(learner.actor.snapshot())
                 bar.update(min(standing.steps, limit) - bar.n)
-            policy = learner.actor.snapshot()
+            policy = Policy.mean(snapshots)
             verdict = recipe.judge(policy, standing.best_cost)
             if standing.record(verdict):
                 run.save_policy(policy)

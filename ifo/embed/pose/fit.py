@@ -46,7 +46,7 @@ class _Problem:
 
     def view_precision(self) -> Array:
         # A body that can turn tells nothing of the camera's yaw.
-        return np.array([1e-3 if self.skeleton.movable[YAW] else 0.3, 0.35, 0.4, 10]) ** -2.0
+        return np.array([1e-3 if self.skeleton.movable[YAW] else 0.3, 0.35, 0.25, 10]) ** -2.0
 
     def pose_prior(self, poses: Array) -> tuple[Array, Array]:
         """The offsets [T, D] from where the prior pulls, and its precisions."""
@@ -167,24 +167,9 @@ def fit_shot(skeleton: Skeleton, pixels: Array, weights: Array, width: int, heig
             poses[rows[better]] = tried[better]
     return Fit(
         problem.camera(view),
-        _consistent_limbs(skeleton, poses),
+        poses,
         problem.costs(view, poses, pixels, weights)[1],
     )
-
-
-def _consistent_limbs(skeleton: Skeleton, poses: Array) -> Array:
-    """Relabel each frame so that every limb carries on from where it was, and as it was moving."""
-    if len(symmetries(skeleton)) == 1:
-        return poses
-    options = np.array([symmetry.apply(poses) for symmetry in symmetries(skeleton)])
-    shapes = np.array([skeleton.points(option) - poses[:, None, :3] for option in options])
-    chosen = [0]
-    before = last = shapes[0, 0]
-    for frame in range(1, len(poses)):
-        expected = last + 0.6 * (last - before)
-        chosen.append(int(np.square(shapes[:, frame] - expected).sum((1, 2)).argmin()))
-        before, last = last, shapes[chosen[-1], frame]
-    return options[chosen, np.arange(len(poses))]
 
 
 @cache

@@ -8,6 +8,7 @@ import numpy as np
 from ifo.arrays import Array
 from ifo.embed.pose.finder import Finder, Sighting
 from ifo.embed.pose.fit import fit_shot
+from ifo.embed.pose.limbs import consistent_limbs
 from ifo.embed.pose.shots import gaps, shots, spikes, windows, without_repeats
 from ifo.embed.pose.travel import over_ground
 from ifo.embed.reading import Reading, Status
@@ -16,7 +17,7 @@ from ifo.sim.skeleton import Skeleton
 FEWEST_FRAMES = 4
 SHORTEST = 0.2  # seconds
 WORST_FIT = 0.035  # the mean distance between the skeleton and the keypoints, in body sizes
-LEAST_IDENTITY = 0.4
+LEAST_IDENTITY = 0.6
 
 
 def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
@@ -51,16 +52,17 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
             continue
         pixels, weights = (np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights"))
         fit = fit_shot(skeleton, pixels, weights**2, width, height)
-        points = skeleton.points(fit.poses)
+        fitted = consistent_limbs(skeleton, fit.poses, reading.seconds[rows])
+        points = skeleton.points(fitted)
         reading.pixels[rows] = fit.camera.project(points) / width
-        shapes = (points - fit.poses[:, None, :3]) / skeleton.size
+        shapes = (points - fitted[:, None, :3]) / skeleton.size
         good = (fit.errors < WORST_FIT) & ~_glitches(shapes)
         reading.status[rows[~good]] = Status.UNREADABLE
         for part in _unbroken(reading.seconds[rows], shapes, np.flatnonzero(good)):
             own = rows[part]
             if len(own) >= FEWEST_FRAMES and np.ptp(reading.seconds[own]) >= SHORTEST:
                 greys = [sightings[row].grey for row in own]
-                poses, source = over_ground(skeleton, fit.camera, fit.poses[part], greys, reading.seconds[own])
+                poses, source = over_ground(skeleton, fit.camera, fitted[part], greys, reading.seconds[own])
                 reading.embeddings[own], reading.travel[own] = poses, source
                 reading.status[own], reading.begins[own[0]] = Status.USED, True
     return reading

@@ -126,7 +126,8 @@ def _resampled(seconds: Array, poses: Array, step_seconds: float) -> Array:
 
 def _heading_removed(skeleton: Skeleton, poses: Array) -> Array:
     """A body that can turn does not show the camera's yaw. Take it to be what brings the travel nearest to ±x."""
-    x, y = poses[-1, :2] - poses[0, :2]
+    span = len(poses) // 4 + 1
+    x, y = 4 * np.median(poses[span:, :2] - poses[:-span, :2], axis=0)
     if not skeleton.movable[YAW] or np.hypot(x, y) < skeleton.size / 4:
         return poses
     turn = -np.clip(np.arctan2(y * np.sign(x), abs(x)), -FURTHEST_CAMERA_YAW, FURTHEST_CAMERA_YAW)

@@ -39,6 +39,9 @@ def random_poses(skeleton: Skeleton, count: int, random: np.random.Generator) ->
         upper - lower > 2
     )
     poses = centre + reach * (anywhere - centre) + slack * random.normal(size=anywhere.shape)
+    # Gaits press joints against their stops: either stop of a short range, or the near one of a long range.
+    stops = np.where(upper - lower > 2, np.clip(rest, lower, upper), np.where(anywhere > centre, upper, lower))
+    poses = np.where(random.random(poses.shape) < 0.25, stops + 0.5 * slack * random.normal(size=poses.shape), poses)
     poses[:, skeleton.circular] += np.pi * (random.random((count, skeleton.circular.sum())) < 0.15)
     # Limbs that look alike often move together, and are hardest to read when they do.
     together = random.uniform(0.3, 0.5, (count, 1)) * (random.random((count, 1)) < 0.3)
