@@ -100,6 +100,20 @@ def test_mirror_speed_crop_and_trim_undo_what_was_done_to_a_clip(tmp_path):
     assert_reads_the_puppet(reading)
 
 
+def test_a_robot_that_faces_left_is_refused_with_the_remedy(tmp_path):
+    write_video(tmp_path / "clip.mp4", [frame[:, ::-1] for frame in filmed()], 20)
+    with pytest.raises(FootageError, match="--mirror"):
+        ifo.train(tmp_path / "clip.mp4", HOPPER, tmp_path / "run", steps=1)
+
+
+def test_legs_that_look_alike_pass_each_other(tmp_path):
+    task = task_named("Walker2DBulletEnv-v0")
+    clips = find_clips(SAMPLES / "walker2d/episode_0.mp4")
+    reading = ingest(clips, PoseEncoder(task, torch.device("cpu")), Footage(trim=(3, 6)))[0].reading
+    right_ahead = np.mean(reading.embeddings[:, ROOT] > reading.embeddings[:, ROOT + 3])
+    assert 0.35 < right_ahead < 0.65  # sorted by place and not followed, one leg would always lead
+
+
 @pytest.mark.parametrize("fps", [8, 120])
 def test_pairs_are_the_same_time_apart_at_any_frame_rate(tmp_path, fps):
     task = task_named(HOPPER)

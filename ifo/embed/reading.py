@@ -14,6 +14,7 @@ class Status(IntEnum):
     OTHER_ROBOT = 2
     UNREADABLE = 3
     TOO_SHORT = 4
+    FACES_LEFT = 5
 
 
 class Travel(IntEnum):
@@ -30,6 +31,7 @@ SKIP_REASONS = {
     Status.OTHER_ROBOT: "the body looks like another robot",
     Status.UNREADABLE: "the body does not fit the robot's skeleton",
     Status.TOO_SHORT: "too short between cuts or resets",
+    Status.FACES_LEFT: "the body faces left: add --mirror",
 }
 TRAVEL_SOURCES = {
     Travel.UNKNOWN: "unreadable",

@@ -45,6 +45,13 @@ def look_alikes(skeleton: Skeleton) -> list[list[int]]:
     return [list(group) for group in sorted({tuple(np.unique(column)) for column in images.T}) if len(group) > 1]
 
 
+@cache
+def has_a_front(skeleton: Skeleton) -> bool:
+    """Whether the robot looks different when it faces left."""
+    gaps = np.abs(skeleton.keypoints[:, None] * [-1, 1, 1] - skeleton.keypoints).max(-1).min(1)
+    return bool(gaps.max() > TOLERANCE * skeleton.size)
+
+
 def _matches(skeleton: Skeleton, turn: float) -> Iterator[Symmetry]:
     rotation = Rotation.from_euler("z", turn).as_matrix()
     # A robot that cannot turn is seen from the side, where a left leg hides a right one.

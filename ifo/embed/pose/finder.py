@@ -12,7 +12,7 @@ from ifo.arrays import Array
 from ifo.embed.pose.crops import MARGIN, box_around, cut, to_frame
 from ifo.embed.pose.network import KeypointNetwork, peaks
 from ifo.sim.skeleton import Skeleton
-from ifo.sim.symmetry import look_alikes
+from ifo.sim.symmetry import has_a_front, look_alikes
 
 CHUNK_SECONDS = 0.3  # frames this close together go through the network as one batch
 MAX_CHUNK = 10
@@ -29,6 +29,7 @@ class Sighting:
     weights: Array  # [K] the probability of each keypoint's place
     confidence: float
     identity: float  # the probability that this is the right robot
+    mirrored: float  # confidence × identity for the flipped picture, if that can differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +69,11 @@ class Finder:
                 box, box_seconds = np.array([*boxes[-1, :2], np.median(boxes[-5:, 2])]), seconds[-1]
             else:
                 velocity = np.zeros(3)
+            mirrored = self._mirrored(images[seen[0]], looks.pixels[seen[0]]) if len(seen) else 0.0
             for index, image in enumerate(images):
                 grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-                yield Sighting(seconds[index], grey, *(field[index] for field in vars(looks).values()))
+                own = looks.pixels[index], looks.weights[index], looks.confidence[index], looks.identity[index]
+                yield Sighting(seconds[index], grey, *own, mirrored)
 
     def search(self, image: Array) -> Array | None:
         """The box around the likeliest body anywhere in a frame, from overlapping tiles at several sizes."""
@@ -117,6 +120,13 @@ class Finder:
                 box = self._reframed(looks.pixels[index])
             elif (failures := failures + 1) > 2:
                 return
+
+    def _mirrored(self, image: Array, pixels: Array) -> float:
+        if not has_a_front(self.skeleton):
+            return 0.0
+        box = self._reframed(pixels)
+        looks = self.look([cv2.flip(image, 1)], np.array([[image.shape[1] - 1 - box[0], *box[1:]]]))
+        return float(looks.confidence[0] * looks.identity[0])
 
     def _reframed(self, pixels: Array) -> Array:
         return np.maximum(box_around(self.skeleton, pixels), [-np.inf, -np.inf, 24])

@@ -17,14 +17,15 @@ from ifo.sim.skeleton import Skeleton
 FEWEST_FRAMES = 4
 SHORTEST = 0.2  # seconds
 WORST_FIT = 0.035  # the mean distance between the skeleton and the keypoints, in body sizes
-LEAST_IDENTITY = 0.6
+LEAST_IDENTITY = 0.75
+MIRROR_GAIN = 0.1
 
 
 def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
     """The clip's reading, in consecutive pieces."""
     pieces = [_read_window(finder.skeleton, window) for window in windows(finder.follow(without_repeats(frames)))]
     counts = sum((np.bincount(piece.status, minlength=len(Status)) for piece in pieces), np.zeros(len(Status)))
-    if counts[Status.USED] < counts[Status.OTHER_ROBOT] + counts[Status.UNREADABLE]:
+    if counts[Status.USED] < counts[[Status.OTHER_ROBOT, Status.UNREADABLE, Status.FACES_LEFT]].sum():
         # Where most of what looks like a body is not this robot, the rest is a chance resemblance.
         for piece in pieces:
             piece.status[piece.status == Status.USED] = Status.UNREADABLE
@@ -47,8 +48,10 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
         reading.status[rows] = Status.TOO_SHORT
         if len(rows) < FEWEST_FRAMES:
             continue
-        if np.mean([sightings[row].identity for row in rows]) < LEAST_IDENTITY:
-            reading.status[rows] = Status.OTHER_ROBOT
+        identity, mirrored = np.mean([(sightings[row].identity, sightings[row].mirrored) for row in rows], axis=0)
+        faces_left = mirrored > max(LEAST_IDENTITY, identity * reading.confidence[rows].mean() + MIRROR_GAIN)
+        if faces_left or identity < LEAST_IDENTITY:
+            reading.status[rows] = Status.FACES_LEFT if faces_left else Status.OTHER_ROBOT
             continue
         pixels, weights = (np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights"))
         fit = fit_shot(skeleton, pixels, weights**2, width, height)
@@ -56,7 +59,7 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
         points = skeleton.points(fitted)
         reading.pixels[rows] = fit.camera.project(points) / width
         shapes = (points - fitted[:, None, :3]) / skeleton.size
-        good = (fit.errors < WORST_FIT) & ~_glitches(shapes)
+        good = (fit.errors < WORST_FIT) & (np.median(fit.errors) < 0.7 * WORST_FIT) & ~_glitches(shapes)
         reading.status[rows[~good]] = Status.UNREADABLE
         for part in _unbroken(reading.seconds[rows], shapes, np.flatnonzero(good)):
             own = rows[part]
