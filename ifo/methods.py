@@ -17,12 +17,15 @@ from ifo.learn.driver import Recipe
 from ifo.policy import Policy
 from ifo.rewards.discriminator import Discriminator
 from ifo.rewards.task_reward import ConstantReward, TrueReward
+from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Viewing
 from ifo.sim.task import Task
 
 REHEARSALS = 2  # episodes that judge each round's policy
 CONFIRMATIONS = 16  # episodes that a promising one must then get through without a fall
+EXPERT_EPISODES, EXPERT_SEED = 6, 10_000  # other seeds than `eval` uses
+FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 CLOSE_ENOUGH = 0.35  # a distance that counts as learned even if an idle agent is nearly as close
 
 
@@ -60,7 +63,7 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
     def judge(policy: Policy, best_cost: float) -> dict[str, float]:
         for count in (REHEARSALS, CONFIRMATIONS):
             distance, falls = measure(policy, count)
-            cost = distance + 2 * falls * max(idle_distance, 1)
+            cost = distance + FALL_WEIGHT * falls
             learned = not falls and distance < max(0.6 * idle_distance, CLOSE_ENOUGH)
             if falls or cost > best_cost or distance > 0.8 * idle_distance or not shown.falls_are_failures:
                 break
@@ -79,18 +82,16 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
         episodes=Episodes(steps, *starts, settings.start_share) if starts else Episodes(steps),
         judge=judge,
         most_steps=600_000 + 150_000 * np.size(task.idle_action),
-        least_patience=120_000,
+        least_patience=160_000,
         round_iterations=16,
     )
 
 
-def expert(pool: Pool, reward: str, extra_reward: Callable[[Array], Array] | None) -> Recipe:
+def expert(pool: Pool, stage: Stage, reward: str, extra_reward: Callable[[Array], Array] | None) -> Recipe:
     source = TrueReward(pool, extra_reward) if reward == "true" else ConstantReward()
-    steps = pool.task.episode_steps
 
     def judge(policy: Policy, best_cost: float) -> dict[str, float]:
-        """Ties go to the later policy, so an expert is the last one whose episodes are all complete."""
-        falls = float(np.mean([terminated for _, terminated in pool.rehearse(policy, CONFIRMATIONS, steps)]))
-        return {"cost": falls, "learned": not falls}
+        episodes = [stage.episode(policy, EXPERT_SEED + index) for index in range(EXPERT_EPISODES)]
+        return {"cost": -float(np.mean([source.total(episode) for episode in episodes])), "learned": True}
 
-    return Recipe(source, Episodes(steps), judge, most_steps=0, least_patience=0, round_iterations=25)
+    return Recipe(source, Episodes(pool.task.episode_steps), judge, most_steps=0, least_patience=0, round_iterations=25)

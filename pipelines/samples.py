@@ -32,7 +32,7 @@ RECIPES = {
     "half_cheetah": Sample("HalfCheetahBulletEnv-v0", 500_000, gaits.level),
     "ant": Sample("AntBulletEnv-v0", 700_000, gaits.forward),
     "pendulum": Sample("InvertedPendulumBulletEnv-v0", 100_000),
-    "scamper": Sample("docs/examples/scamper.urdf", 250_000),
+    "scamper": Sample("docs/examples/scamper.urdf", 300_000, gaits.scampering),
     "swingup": Sample("InvertedPendulumSwingupBulletEnv-v0", 400_000),
     "double_pendulum": Sample("InvertedDoublePendulumBulletEnv-v0", 250_000),
 }

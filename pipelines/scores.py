@@ -19,6 +19,7 @@ from typing import Any
 
 import numpy as np
 import psutil
+from joblib import cpu_count
 
 import ifo
 from ifo.sim.episodes import Stage
@@ -29,12 +30,12 @@ from pipelines.looks import restyled_frames
 from pipelines.samples import EXPERTS, RECIPES, SAMPLES
 
 TABLE, WORK = Path("docs/scores.csv"), Path("runs/scores")
-SEEDS, EPISODES, CONTROL_STEPS = 3, 10, 200_000
+SEEDS, EPISODES, CONTROL_STEPS = 3, 10, 150_000
 UNFAMILIAR_LOOKS, UNFAMILIAR_SECONDS = range(100, 105), 5
 # A case is a sample, as it is or in unfamiliar looks, or PyBullet's own expert for the sample's robot.
 CASES = [
     *RECIPES,
-    *(f"{name}-unfamiliar" for name in RECIPES if "hopper_" not in name),
+    *(f"{name}-unfamiliar" for name in RECIPES if name not in ("hopper_backward", "scamper")),
     "hopper-bundled",
     "ant-bundled",
 ]
@@ -120,6 +121,7 @@ def measure(case: str, seed: int) -> dict[str, Any]:
         "speed": round(figures["imitation"]["speed"], 2),
         "pose_degrees": round(figures["imitation"]["pose_degrees"], 1),
         "steps": json.loads((run / "summary.json").read_text())["steps"],
+        "cores": cpu_count(),
         "seconds": round(seconds),
         "gigabytes": round(gigabytes, 2),
     }

@@ -1,6 +1,7 @@
 """`ifo expert`"""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from ifo.learn.state import restore_state
 from ifo.options import Expert
 from ifo.results import Result
 from ifo.run import SUMMARY, Run
+from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Viewing
 from ifo.sim.task import open_task
@@ -42,8 +44,8 @@ def expert(
             learner = Learner(task, EXPERT_LEARNING, learner_device(options.device))
             if options.start_from:
                 _adopt(learner, Run(Path(options.start_from)), task.name)
-            with run.writing(settings, learner.actor.snapshot()):
-                recipe = methods.expert(pool, options.reward, extra_reward)
+            with run.writing(settings, learner.actor.snapshot()), closing(Stage(task)) as stage:
+                recipe = methods.expert(pool, stage, options.reward, extra_reward)
                 standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
                 write_json(run.path / SUMMARY, summarise(run, task, standing)[0])
     return Result(run.summary or {}, out=str(run.path))

@@ -1,8 +1,8 @@
 """How far training has come, which policy is the best, and whether more training is likely to help."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-MEANINGFUL_GAIN = 0.05  # of the cost
+MEANINGFUL_GAIN = 0.05
 WORST = 1e9
 
 
@@ -13,14 +13,16 @@ class Standing:
     best_cost: float = WORST
     best_steps: int = 0
     learned: bool = False
-    gain_cost: float = WORST  # the cost at the last meaningful gain
-    gain_steps: int = 0
+    gain_steps: int = 0  # when the last meaningful gain was
+    marks: dict[str, float] = field(default_factory=dict)  # each measure at its own last one
 
     def record(self, verdict: dict[str, float]) -> bool:
         """Returns whether this policy is the best so far."""
+        # The distance counts by itself, since a chance fall can hide from the cost that the gait is improving.
+        for measure in verdict.keys() & {"cost", "distance"}:
+            if verdict[measure] < (1 - MEANINGFUL_GAIN) * self.marks.get(measure, WORST):
+                self.marks[measure], self.gain_steps = verdict[measure], self.steps
         cost = verdict["cost"]
-        if cost < (1 - MEANINGFUL_GAIN) * self.gain_cost:
-            self.gain_cost, self.gain_steps = cost, self.steps
         if cost > self.best_cost:
             return False
         self.best_cost, self.best_steps, self.learned = cost, self.steps, bool(verdict["learned"])

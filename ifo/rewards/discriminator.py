@@ -16,6 +16,7 @@ class Discriminator(nn.Module):
     """The paper's D is `sigmoid(-expert_logit)`, so its reward, `-log D`, is `softplus(expert_logit)`."""
 
     slope_penalty: torch.Tensor
+    rollouts: torch.Tensor
 
     def __init__(self, demonstration: Demonstration, settings: Imitation, device: torch.device) -> None:
         super().__init__()
@@ -24,6 +25,7 @@ class Discriminator(nn.Module):
         self.shown = torch.as_tensor(shown, device=device)
         self.expert_logit = perceptron([shown.shape[1], settings.hidden, settings.hidden, 1], nn.ReLU, 0.1).to(device)
         self.register_buffer("slope_penalty", torch.tensor(settings.slope_penalties[1], device=device))
+        self.register_buffer("rollouts", torch.tensor(0))
         self.optimiser = torch.optim.Adam(self.parameters(), settings.rate, fused=True)
 
     @torch.no_grad()
@@ -39,12 +41,13 @@ class Discriminator(nn.Module):
         rewards = np.repeat(rewards, len(rollout.ended) // len(rewards), axis=0)
         if not self.demonstration.falls_are_failures:
             return rewards, rewards  # termination neither pays nor costs: the last reward goes on
-        # A fall first costs only the reward forgone, or the agent would never dare to move. It costs more as
-        # the agent comes close, when the falls that are left are too rare to weigh otherwise.
-        closeness = 1 - self.slope_penalty.item() / self.settings.slope_penalties[1]
-        return rewards, np.full_like(rewards, -self.settings.fall_cost * closeness * rewards.mean())
+        # A fall first costs only the reward forgone, or the agent would never dare to move. Later it costs more:
+        # falls have become too rare to weigh otherwise, or diving forward is paying better than standing.
+        severity = min(1.0, self.rollouts.item() / self.settings.lenient_rollouts)
+        return rewards, np.full_like(rewards, -self.settings.fall_cost * severity * rewards.mean())
 
     def update(self, rollout: Rollout) -> dict[str, float]:
+        self.rollouts += 1
         if not len(self.done):
             return {}
         settings, batch = self.settings, self.settings.batch

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ifo.arrays import Array
+from ifo.sim.episodes import Episode
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
 
@@ -26,6 +27,9 @@ class TrueReward:
     def update(self, rollout: Rollout) -> dict[str, float]:
         return {}
 
+    def total(self, episode: Episode) -> float:
+        return episode.total_reward + (float(self.extra(episode.observations).sum()) if self.extra else 0)
+
 
 class ConstantReward:
     """One for every step. What this learns, staying alive, is the floor that imitation must beat."""
@@ -35,3 +39,6 @@ class ConstantReward:
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         return {}
+
+    def total(self, episode: Episode) -> float:
+        return episode.steps

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class Episode:
     total_reward: float
     steps: int
     terminated: bool
+    observations: Array  # [steps, O]
     poses: Array  # [steps, D]; empty outside PyBullet
 
 
@@ -36,24 +38,22 @@ class Stage:
         with quiet():
             self.env.close()
 
-    def steps(self, policy: Policy, seed: int) -> Iterator[tuple[float, bool]]:
-        """Yield (reward, terminated) after the reset and after each step."""
+    def steps(self, policy: Policy, seed: int) -> Iterator[tuple[Array, float, bool]]:
+        """Yield (observation, reward, terminated) after the reset and after each step."""
         observation, _ = self.env.reset(seed=seed)
-        yield 0.0, False
+        yield observation, 0.0, False
         for _ in range(self.task.episode_steps):
             observation, reward, terminated, truncated, _ = self.env.step(policy.predict(observation)[0])
-            yield float(reward), bool(terminated)
+            yield observation, float(reward), bool(terminated)
             if terminated or truncated:
                 return
 
     def episode(self, policy: Policy, seed: int) -> Episode:
-        body, results, readings = self.task.body, [], []
-        for result in self.steps(policy, seed):
-            results.append(result)
-            if body:
-                readings.append(body.read(self.client))
-        poses = body.poses(np.array(readings[1:])) if body else np.empty(0)
-        return Episode(sum(reward for reward, _ in results), len(results) - 1, results[-1][1], poses)
+        body = self.task.body
+        rows = [(*step, body and body.read(self.client)) for step in islice(self.steps(policy, seed), 1, None)]
+        observations, rewards, terminated, readings = zip(*rows, strict=True)
+        poses = body.poses(np.array(readings)) if body else np.empty(0)
+        return Episode(sum(rewards), len(rows), terminated[-1], np.array(observations), poses)
 
     def pose(self) -> Array:
         body = self.task.robot()[0]

@@ -30,6 +30,13 @@ class Match:
     clear: Array  # [CANDIDATES] bool: the scenery has enough texture to back this shift
 
 
+@dataclass(frozen=True, eq=False)
+class _Texture:
+    detail: Array  # a flat view's fine detail at even contrast
+    valid: Array  # 0 on the body and beyond the picture
+    coverage: float  # how much of its width and of its height has any detail
+
+
 def match_scenery(
     skeleton: Skeleton, camera: Camera, greys: list[Array], points: Array, anchors: Array, seconds: Array
 ) -> list[Match]:
@@ -51,7 +58,7 @@ def match_scenery(
             cv2.line(mask, start, end, 0, int(np.clip(width, 1, 200)))
         return mask
 
-    def flat_view(frame: int, origin: Array, axes: Array, half: Array) -> tuple[Array, float]:
+    def flat_view(frame: int, origin: Array, axes: Array, half: Array) -> _Texture:
         to_frame = to_small @ np.vstack([np.column_stack([*axes, origin - half @ axes]), [0, 0, 1]])
         return _texture(smalls[frame], scenery_mask(frame), to_frame, 2 * half + 1)
 
@@ -68,12 +75,12 @@ def match_scenery(
             tries = min(7, 1 + 2 * int(reach[1] * cell / max(-0.1 * sight[Z], cell)))
         rises = np.outer((np.arange(tries) - tries // 2) * 2 * reach[1] * cell / tries, [0, 0, 1])
         reach[1] = np.ceil(reach[1] / tries) + 1
-        template, textured = flat_view(frame, anchor, axes, HALF_PATCH)
-        views = [flat_view(frame + 1, anchor + rise, axes, HALF_PATCH + reach)[0] for rise in rises]
-        scores = np.array([cv2.matchTemplate(view, template, cv2.TM_CCORR_NORMED) for view in views])
+        template = flat_view(frame, anchor, axes, HALF_PATCH)
+        views = [flat_view(frame + 1, anchor + rise, axes, HALF_PATCH + reach) for rise in rises]
+        scores = np.array([_correlation(view, template) for view in views])
         rise, cells, best, prominence = _peaks(scores)
         # A shadow or a rail is too narrow to count, noise matches nowhere, and stripes match everywhere.
-        clear = (textured > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
+        clear = (template.coverage > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
         matches.append(Match(rises[rise] + (cells - reach) @ axes, best, clear))
     return matches
 
@@ -90,8 +97,7 @@ def _live_area(greys: list[Array], body_pixels: float) -> Array:
     return live
 
 
-def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> tuple[Array, float]:
-    """A flat view's fine detail at even contrast, zero off the mask; and how much of its width and height has any."""
+def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> _Texture:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     valid = (cv2.warpPerspective(mask, to_frame, size.tolist(), flags=flags) == 255).astype(np.float32)
     patch = cv2.warpPerspective(grey, to_frame, size.tolist(), flags=flags) * valid
@@ -103,7 +109,18 @@ def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> tuple[Ar
     detail = (blurred(0.8, 5) - blurred(2.5, 11)) * valid
     marked = np.abs(detail) > FAINTEST
     textured = min((marked.sum(axis) > 0.08 * valid.sum(axis)).sum() / max(valid.any(axis).sum(), 1) for axis in (0, 1))
-    return detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + 4 * FAINTEST**2), float(textured)
+    detail -= 0.7 * cv2.blur(detail, (21, 1)) * valid  # lines along x say nothing of travel along x
+    return _Texture(detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + 4 * FAINTEST**2), valid, float(textured))
+
+
+def _correlation(view: _Texture, template: _Texture) -> Array:
+    """Normalised over the cells that both show. Otherwise the shift that lines up the body's masks would win."""
+
+    def slid(large: Array, small: Array) -> Array:
+        return cv2.matchTemplate(large, small, cv2.TM_CCORR)
+
+    energies = slid(view.detail**2, template.valid) * slid(view.valid, template.detail**2)
+    return slid(view.detail, template.detail) / np.sqrt(np.maximum(energies, 1))
 
 
 def _peaks(scores: Array) -> tuple[Array, Array, Array, Array]:

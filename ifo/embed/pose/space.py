@@ -38,6 +38,8 @@ class PoseSpace:
 
     def features(self, before: Array, after: Array) -> Array:
         circular = self.skeleton.circular
+        # The simulator lets a joint overshoot its limit, which a clip's poses never do.
+        before, after = (np.clip(poses, *self.skeleton.limits.T) for poses in (before, after))
         turns = before[..., self.placed & circular]
         change = self.skeleton.difference(after, before)[..., self.readable]
         return np.concatenate([before[..., self.placed & ~circular], np.sin(turns), np.cos(turns), change], axis=-1)

@@ -56,7 +56,14 @@ def over_ground(
     speeds = options[..., 0] / skeleton.size
     chosen = _smoothest(scores - FOOT_COST * np.abs(speeds), speeds)
     if skeleton.on_ground:  # the heights from this first choice tell when a foot is planted
-        foot = planted_foot_velocity(skeleton, moving_at(options[frames, chosen]), seconds)
+        first = moving_at(options[frames, chosen])
+        foot = planted_foot_velocity(skeleton, first, seconds)
+        # Under a body in flight the floor is further away than it was taken to be, and so seems slower.
+        flight = skeleton.clearance(first[:-1]).min(1) / np.maximum(
+            camera.position[Z] - anchors[:-1, Z], skeleton.size / 4
+        )
+        shifts[..., X] *= 1 + flight[:, None]
+        options = velocities(shifts)
         chosen = _smoothest(scores - FOOT_COST * np.abs(speeds - foot[X] / skeleton.size), speeds)
     known = np.flatnonzero(clear[frames, chosen])
 
