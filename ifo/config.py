@@ -37,6 +37,8 @@ class Imitation:
     pair_seconds: float = 0.13
     episode_seconds: float = 5.0
     start_share: float = 0.5  # of training episodes that begin in a motion from the clips
+    noise_halving_steps: int = 350_000  # of the ceiling on exploration noise
+    least_noise: float = 0.15
     hidden: int = 128
     rate: float = 1e-3
     updates: int = 4

@@ -23,10 +23,10 @@ from ifo.sim.rollout import Episodes, Viewing
 from ifo.sim.task import Task
 
 REHEARSALS = 2  # episodes that judge each round's policy
-CONFIRMATIONS = 16  # episodes that a promising one must then get through without a fall
+CONFIRMATIONS = 16  # episodes that a promising one must then get through without a fall, if falls occur
 EXPERT_EPISODES, EXPERT_SEED = 6, 10_000  # other seeds than `eval` uses
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
-CLOSE_ENOUGH = 0.35  # a distance that counts as learned even if an idle agent is nearly as close
+CLOSE_ENOUGH = 0.35, 0.7  # the range of the distance that counts as learned, whatever an idle agent's is
 
 
 def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
@@ -60,13 +60,13 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
     pool.begin(Episodes(task.episode_steps), seed=0)
     idle_distance, _ = measure(None, 2)
 
-    def judge(policy: Policy, best_cost: float) -> dict[str, float]:
-        for count in (REHEARSALS, CONFIRMATIONS):
+    def judge(policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
+        for count in (REHEARSALS, CONFIRMATIONS if terminated and shown.falls_are_failures else 3 * REHEARSALS):
             distance, falls = measure(policy, count)
             cost = distance + FALL_WEIGHT * falls
-            learned = not falls and distance < max(0.6 * idle_distance, CLOSE_ENOUGH)
-            if falls or cost > best_cost or distance > 0.8 * idle_distance or not shown.falls_are_failures:
+            if falls or cost > cost_to_beat or distance > 0.6 * idle_distance:
                 break
+        learned = not falls and distance < float(np.clip(0.6 * idle_distance, *CLOSE_ENOUGH))
         return {
             "cost": cost,
             "learned": learned,
@@ -76,21 +76,23 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
         }
 
     steps = min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
-    starts = encoder.starts(shown)
+    starts, motors = encoder.starts(shown), np.size(task.idle_action)
     return Recipe(
         reward=Discriminator(shown, settings, device),
         episodes=Episodes(steps, *starts, settings.start_share) if starts else Episodes(steps),
         judge=judge,
-        most_steps=600_000 + 150_000 * np.size(task.idle_action),
-        least_patience=160_000,
+        most_steps=600_000 + 150_000 * motors,
+        least_patience=100_000 + 20_000 * motors,
         round_iterations=16,
+        # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
+        most_noise=lambda done: max(settings.least_noise, 0.5 ** (done / settings.noise_halving_steps) * 1.1),
     )
 
 
 def expert(pool: Pool, stage: Stage, reward: str, extra_reward: Callable[[Array], Array] | None) -> Recipe:
     source = TrueReward(pool, extra_reward) if reward == "true" else ConstantReward()
 
-    def judge(policy: Policy, best_cost: float) -> dict[str, float]:
+    def judge(policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
         episodes = [stage.episode(policy, EXPERT_SEED + index) for index in range(EXPERT_EPISODES)]
         return {"cost": -float(np.mean([source.total(episode) for episode in episodes])), "learned": True}
 

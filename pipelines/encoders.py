@@ -24,6 +24,9 @@ STAGES = (
     ("walker2d", 1, 1200),
     ("ant", 5, 1900),
     ("half_cheetah", 4, 800),
+    ("hopper", 2, 700),
+    ("ant", 8, 450),
+    ("walker2d", 7, 450),
 )
 
 if __name__ == "__main__":

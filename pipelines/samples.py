@@ -21,6 +21,7 @@ class Sample:
     steps: int
     extra_reward: Callable[[Array], Array] | None = None
     puppet_steps: int = 0  # of imitation first: from nothing, its own reward teaches Walker2D only to stand
+    flags: tuple[str, ...] = ()  # for `ifo train`
     clips: int = 2
     seconds: float = 8
 
@@ -35,6 +36,7 @@ RECIPES = {
     "scamper": Sample("docs/examples/scamper.urdf", 300_000, gaits.scampering),
     "swingup": Sample("InvertedPendulumSwingupBulletEnv-v0", 400_000),
     "double_pendulum": Sample("InvertedDoublePendulumBulletEnv-v0", 250_000),
+    "classic_pendulum": Sample("Pendulum-v1", 250_000, flags=("--encoder", "resnet18", "--steps", "200000"), clips=4),
 }
 
 

@@ -31,11 +31,11 @@ from pipelines.samples import EXPERTS, RECIPES, SAMPLES
 
 TABLE, WORK = Path("docs/scores.csv"), Path("runs/scores")
 SEEDS, EPISODES, CONTROL_STEPS = 3, 10, 150_000
-UNFAMILIAR_LOOKS, UNFAMILIAR_SECONDS = range(100, 105), 5
+UNFAMILIAR_LOOKS, UNFAMILIAR_SECONDS = range(200, 205), 5
 # A case is a sample, as it is or in unfamiliar looks, or PyBullet's own expert for the sample's robot.
 CASES = [
     *RECIPES,
-    *(f"{name}-unfamiliar" for name in RECIPES if name not in ("hopper_backward", "scamper")),
+    *(f"{name}-unfamiliar" for name in RECIPES if name not in ("hopper_backward", "scamper", "classic_pendulum")),
     "hopper-bundled",
     "ant-bundled",
 ]
@@ -51,7 +51,7 @@ def floor(env: str) -> float:
     """The better of zero actions and the constant-reward control, which alone balances a pole."""
     control = ifo.load(ifo.expert(env, WORK / f"control-{Path(env).stem}", reward="constant", steps=CONTROL_STEPS))
     idle = replace(control, low=0 * control.low, high=0 * control.high)
-    balances = "Pendulum" in env and "Swingup" not in env
+    balances = env.startswith("Inverted") and "Swingup" not in env
     return max(mean_return(env, policy) for policy in ([idle] if balances else [idle, control]))
 
 
@@ -91,24 +91,11 @@ def timed(command: list[str]) -> tuple[float, float]:
 
 
 def measure(case: str, seed: int) -> dict[str, Any]:
-    env, run = RECIPES[case.partition("-")[0]].env, WORK / f"{case}-{seed}"
-    (clips, demonstrator), lowest = demonstration(case), floor(env)
+    sample, run = RECIPES[case.partition("-")[0]], WORK / f"{case}-{seed}"
+    (clips, demonstrator), lowest = demonstration(case), floor(sample.env)
     shutil.rmtree(run, ignore_errors=True)
-    seconds, gigabytes = timed(
-        [
-            sys.executable,
-            "-m",
-            "ifo",
-            "train",
-            str(clips),
-            "--env",
-            env,
-            "--out",
-            str(run),
-            "--seed",
-            str(seed),
-        ]
-    )
+    flags = "--env", sample.env, "--out", str(run), "--seed", str(seed), *sample.flags
+    seconds, gigabytes = timed([sys.executable, "-m", "ifo", "train", str(clips), *flags])
     figures = ifo.eval(run, episodes=EPISODES)
     return {
         "case": case,
@@ -118,8 +105,8 @@ def measure(case: str, seed: int) -> dict[str, Any]:
         "demonstrator": round(demonstrator),
         "floor": round(lowest),
         "falls": figures["terminations"],
-        "speed": round(figures["imitation"]["speed"], 2),
-        "pose_degrees": round(figures["imitation"]["pose_degrees"], 1),
+        "speed": round(figures["imitation"]["speed"], 2) if "imitation" in figures else "",
+        "pose_degrees": round(figures["imitation"]["pose_degrees"], 1) if "imitation" in figures else "",
         "steps": json.loads((run / "summary.json").read_text())["steps"],
         "cores": cpu_count(),
         "seconds": round(seconds),

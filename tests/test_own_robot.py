@@ -64,6 +64,6 @@ def test_resnet18_learns_discrete_actions_from_video_and_the_opposite_from_the_o
     write_video(tmp_path / "clip.mp4", [demonstrator.step(action) and demonstrator.render() for _ in range(45)], 30)
     cloudpickle.register_pickle_by_value(sys.modules[__name__])  # workers then need not import this file
     run = ifo.train(
-        tmp_path / "clip.mp4", name, tmp_path / "run", encoder="resnet18", resnet_weights=tmp_path, steps=8000
+        tmp_path / "clip.mp4", name, tmp_path / "run", encoder="resnet18", resnet_weights=tmp_path, steps=20_000
     )
     assert (ifo.load(run).predict(np.linspace(-0.5, 0.5, 5)[:, None])[0] == action).all()

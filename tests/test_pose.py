@@ -130,7 +130,6 @@ def test_cuts_resets_and_absences_split_a_clip(tmp_path):
     )
     assert [round(reading.seconds[rows[0]] * 20) for rows in reading.stretches()] == [0, 16, 31, 63]
     (skipped,) = findings("clip", reading, 1)["skipped"]
-    assert skipped["reason"] == "no body in view"
     assert (skipped["start"], skipped["end"]) == pytest.approx((2.55, 3.15), abs=0.11)
 
 

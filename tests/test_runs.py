@@ -25,6 +25,10 @@ def weights(run):
     return np.concatenate([array.ravel() for array in Run(run).checkpoint()[0].values()])
 
 
+def heed_interrupts():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit SIG_IGN
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     run = tmp_path_factory.mktemp("finished")
@@ -48,7 +52,7 @@ def test_a_stopped_run_opens_and_resumes_to_the_same_policy(tmp_path, finished, 
         "--steps",
         str(9 * ROUND),
     ]
-    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts) as process:
         while not (tmp_path / "checkpoint.safetensors").exists():
             assert process.poll() is None
             time.sleep(0.01)

@@ -15,6 +15,7 @@ class Status(IntEnum):
     UNREADABLE = 3
     TOO_SHORT = 4
     FACES_LEFT = 5
+    RIGID = 6
 
 
 class Travel(IntEnum):
@@ -32,6 +33,7 @@ SKIP_REASONS = {
     Status.UNREADABLE: "the body does not fit the robot's skeleton",
     Status.TOO_SHORT: "too short between cuts or resets",
     Status.FACES_LEFT: "the body faces left: add --mirror",
+    Status.RIGID: "a doubtful shape that never bends",
 }
 TRAVEL_SOURCES = {
     Travel.UNKNOWN: "unreadable",

@@ -28,11 +28,13 @@ class Recipe:
 
     reward: RewardSource
     episodes: Episodes
-    # Numbers for a policy, given the cost to beat: its "cost", and "learned" if training may stop with it.
-    judge: Callable[[Policy, float], dict[str, float]]
+    # Numbers for a policy, given the cost to beat and whether any training episode of the round terminated:
+    # its "cost", and "learned" if training may stop with it.
+    judge: Callable[[Policy, float, bool], dict[str, float]]
     most_steps: int
     least_patience: int  # steps without a meaningful gain before training stops by itself
     round_iterations: int
+    most_noise: Callable[[int], float] = lambda steps: np.inf  # a ceiling on the exploration noise
 
 
 def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed: int, budget: int | None) -> Standing:
@@ -58,6 +60,7 @@ def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed
         while standing.steps < limit and (budget or not standing.converged(recipe.least_patience)):
             round_seed = int(np.random.SeedSequence([seed, standing.steps]).generate_state(1)[0])
             torch.manual_seed(round_seed)
+            learner.actor.limit_noise(recipe.most_noise(standing.steps))
             pool.begin(recipe.episodes, round_seed)
             iterations = min(recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps))
             rows, snapshots, clock_zero = [], [], time.perf_counter() - standing.seconds
@@ -67,7 +70,7 @@ def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed
                 snapshots.append(learner.actor.snapshot())
                 bar.update(min(standing.steps, limit) - bar.n)
             policy = Policy.mean(snapshots)
-            verdict = recipe.judge(policy, standing.best_cost)
+            verdict = recipe.judge(policy, standing.cost_to_beat, any(row["terminations"] for row in rows))
             if standing.record(verdict):
                 run.save_policy(policy)
             rows[-1] |= verdict

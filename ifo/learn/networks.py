@@ -87,6 +87,10 @@ class Actor(nn.Module):
         return Independent(Normal(outputs, self.log_std.exp(), validate_args=False), 1, validate_args=False)
 
     @torch.no_grad()
+    def limit_noise(self, std: float) -> None:
+        self.log_std.clamp_(max=np.log(std))
+
+    @torch.no_grad()
     def snapshot(self) -> Policy:
         weights = [linear.weight.T for linear in self.network.linears]
         biases = [linear.bias.data for linear in self.network.linears]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 MEANINGFUL_GAIN = 0.05
+NEAR_TIE = 0.03
 WORST = 1e9
 
 
@@ -22,11 +23,16 @@ class Standing:
         for measure in verdict.keys() & {"cost", "distance"}:
             if verdict[measure] < (1 - MEANINGFUL_GAIN) * self.marks.get(measure, WORST):
                 self.marks[measure], self.gain_steps = verdict[measure], self.steps
-        cost = verdict["cost"]
-        if cost > self.best_cost:
+        if verdict["cost"] > self.cost_to_beat:
             return False
-        self.best_cost, self.best_steps, self.learned = cost, self.steps, bool(verdict["learned"])
+        self.best_cost = min(self.best_cost, verdict["cost"])
+        self.best_steps, self.learned = self.steps, bool(verdict["learned"])
         return True
+
+    @property
+    def cost_to_beat(self) -> float:
+        """A near tie goes to the later policy, which has had longer to grow steady."""
+        return self.best_cost + NEAR_TIE * abs(self.best_cost)
 
     def converged(self, least_patience: int) -> bool:
         return self.learned and self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.distributions import kl_divergence
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from torch.nn.utils import parameters_to_vector
 
 from ifo.config import Learning
 from ifo.learn.networks import Actor
@@ -61,9 +61,15 @@ def trpo_step(actor: Actor, observations: Tensor, choices: Tensor, advantages: T
     with torch.no_grad():
         start = parameters_to_vector(parameters)
         for backtrack in range(BACKTRACKS):
-            vector_to_parameters(start + BACKTRACK_FACTOR**backtrack * step, parameters)
+            _assign(parameters, start + BACKTRACK_FACTOR**backtrack * step)
             after, kl = surrogate_and_kl()
             if kl <= settings.max_kl and after > before:  # false for NaN too
                 return float(kl)
-        vector_to_parameters(start, parameters)
+        _assign(parameters, start)
     return 0.0
+
+
+def _assign(parameters: list[nn.Parameter], vector: Tensor) -> None:
+    """In place. torch's `vector_to_parameters` leaves unaligned views, which round unlike a loaded checkpoint."""
+    for parameter, values in zip(parameters, vector.split([p.numel() for p in parameters]), strict=True):
+        parameter.copy_(values.view_as(parameter))

@@ -119,6 +119,8 @@ class Collector:
             lengths[terminated] = np.minimum(lengths[terminated], step)
             if views and lengths.max() <= steps:
                 break
+            for ended in np.flatnonzero(terminated):  # an environment need not survive a step past its end
+                observations[ended] = self.batch.reset(int(ended))
         for index in range(count):
             self._restart(index, stagger=True)
         seen = self._stack(views)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ifo.arrays import Array
-from ifo.embed.pose.crops import MARGIN, box_around, cut, to_frame
+from ifo.embed.pose.crops import MARGIN, box_around, cut, pixels_per_metre, to_frame
 from ifo.embed.pose.network import KeypointNetwork, peaks
 from ifo.sim.skeleton import Skeleton
 from ifo.sim.symmetry import has_a_front, look_alikes
@@ -18,6 +18,7 @@ CHUNK_SECONDS = 0.3  # frames this close together go through the network as one 
 MAX_CHUNK = 10
 SEEN = 0.5  # the least confidence at which a body counts as found
 SEARCH_SECONDS = 0.25, 1.0  # the first and the longest wait between searches while no body is found
+SMALLEST_PIXELS, SMALLEST_SHARE = 24, 0.12  # a body's size, and its share of the frame's shorter side
 BODY_HEIGHTS = 0.17, 0.25, 0.37, 0.55, 0.8  # of the frame's height, as searched
 
 
@@ -98,7 +99,11 @@ class Finder:
         pixels, weights = candidates[:, :, 0].copy(), masses[:, :, 0].copy()
         for group in self.look_alikes:
             pixels[:, group], weights[:, group] = _distinct(candidates[:, group], masses[:, group])
-        return Looks(to_frame(pixels, boxes), weights, weights.mean(1), identity.sigmoid().cpu().numpy())
+        pixels = to_frame(pixels, boxes)
+        # At a few pixels, a letter or a speck can pass for any robot.
+        sizes = self.skeleton.size * pixels_per_metre(self.skeleton, pixels)
+        large = sizes > max(SMALLEST_PIXELS, SMALLEST_SHARE * min(images[0].shape[:2]))
+        return Looks(pixels, weights, weights.mean(1) * large, identity.sigmoid().cpu().numpy())
 
     def _look_twice(self, images: list[Array], boxes: Array) -> Looks:
         """Look again wherever the first look shows that its box was off."""

@@ -12,13 +12,14 @@ from ifo.embed.pose.limbs import consistent_limbs
 from ifo.embed.pose.shots import gaps, shots, spikes, windows, without_repeats
 from ifo.embed.pose.travel import over_ground
 from ifo.embed.reading import Reading, Status
-from ifo.sim.skeleton import Skeleton
+from ifo.sim.skeleton import ROOT, Skeleton
 
 FEWEST_FRAMES = 4
 SHORTEST = 0.2  # seconds
 WORST_FIT = 0.035  # the mean distance between the skeleton and the keypoints, in body sizes
 LEAST_IDENTITY = 0.75
 MIRROR_GAIN = 0.1
+SURE = 0.93  # the confidence asked of a body that holds still: a letter can come close, but never bends
 
 
 def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
@@ -55,6 +56,9 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
             continue
         pixels, weights = (np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights"))
         fit = fit_shot(skeleton, pixels, weights**2, width, height)
+        if mirrored > LEAST_IDENTITY and _bends_backward(skeleton, fit.poses):
+            reading.status[rows] = Status.FACES_LEFT
+            continue
         fitted = consistent_limbs(skeleton, fit.poses, reading.seconds[rows])
         points = skeleton.points(fitted)
         reading.pixels[rows] = fit.camera.project(points) / width
@@ -63,12 +67,27 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
         reading.status[rows[~good]] = Status.UNREADABLE
         for part in _unbroken(reading.seconds[rows], shapes, np.flatnonzero(good)):
             own = rows[part]
-            if len(own) >= FEWEST_FRAMES and np.ptp(reading.seconds[own]) >= SHORTEST:
+            if len(own) < FEWEST_FRAMES or np.ptp(reading.seconds[own]) < SHORTEST:
+                continue
+            if reading.confidence[own].mean() < SURE and _is_rigid(skeleton, fitted[part]):
+                reading.status[own] = Status.RIGID
+            else:
                 greys = [sightings[row].grey for row in own]
                 poses, source = over_ground(skeleton, fit.camera, fitted[part], greys, reading.seconds[own])
                 reading.embeddings[own], reading.travel[own] = poses, source
                 reading.status[own], reading.begins[own[0]] = Status.USED, True
     return reading
+
+
+def _bends_backward(skeleton: Skeleton, poses: Array) -> bool:
+    """Whether the joints are well past their limits, and would be within them if they bent the other way."""
+    own, opposite = (np.abs(signed - np.clip(signed, *skeleton.limits.T)).sum(1).mean() for signed in (poses, -poses))
+    return bool(own > 0.2 and opposite < own / 3)
+
+
+def _is_rigid(skeleton: Skeleton, poses: Array) -> bool:
+    lower, upper = np.percentile(skeleton.unwrap(poses)[:, ROOT:], [20, 80], axis=0)
+    return bool((upper - lower).max() < 0.2)
 
 
 def _changes(later: Array, earlier: Array) -> Array:

@@ -90,10 +90,28 @@ def _add_clutter(image: Array, random: np.random.Generator) -> None:
     elif kind < 0.8:
         cv2.circle(image, start, int(random.integers(2, size // 3)), colour, int(random.choice([-1, 2])), cv2.LINE_AA)
     else:
-        for row in range(random.integers(1, 5)):
-            text = "".join(random.choice(list(string.ascii_letters + string.digits + "     "), 16))
-            origin = (start[0] - size // 3, start[1] + row * size // 7)
-            cv2.putText(image, text, origin, cv2.FONT_HERSHEY_SIMPLEX, size / random.uniform(120, 350), colour)
+        _write(image, start[1], int(random.integers(1, 5)), size / random.uniform(4, 11), colour, random)
+
+
+def page_of_text(size: int, random: np.random.Generator) -> Array:
+    """Letters are made of strokes, as robots are, and large ones are the likeliest thing to be taken for one."""
+    paper = random_colour(random) if random.random() < 0.4 else np.full(3, 255.0 * random.integers(2))
+    image = np.full((size, size, 3), paper, dtype=np.uint8)
+    line_height = size * np.exp(random.uniform(-1.8, 0.3))
+    lines = 9 if random.random() < 0.7 else 1
+    top = random.uniform(0, line_height) if lines > 1 else random.uniform(0.55, 0.85) * size
+    _write(image, int(top), lines, line_height, ((paper < 128) * 255.0).tolist(), random)
+    return image
+
+
+def _write(
+    image: Array, top: int, lines: int, line_height: float, colour: list[float], random: np.random.Generator
+) -> None:
+    left, weight = -int(random.uniform(0, line_height)), int(random.integers(1, 4))
+    for line in range(lines):
+        text = "".join(random.choice(list(string.ascii_letters + string.digits + "     "), 16))
+        origin = left, int(top + line * line_height)
+        cv2.putText(image, text, origin, cv2.FONT_HERSHEY_SIMPLEX, line_height / 32, colour, weight, cv2.LINE_AA)
 
 
 def degrade(image: Array, size: int, random: np.random.Generator) -> Array:

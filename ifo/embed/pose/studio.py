@@ -8,14 +8,14 @@ from scipy.spatial.transform import Rotation
 
 from ifo.arrays import Array
 from ifo.embed.pose.crops import CROP, box_around
-from ifo.embed.pose.scenery import background, degrade, random_colour
+from ifo.embed.pose.scenery import background, degrade, page_of_text, random_colour
 from ifo.sim.body import isolate
 from ifo.sim.camera import Camera
 from ifo.sim.skeleton import PITCH, ROLL, ROOT, YAW, Skeleton
 from ifo.sim.symmetry import symmetries
 from ifo.sim.task import Task, make_env
 
-EMPTY_SHARE, DECOY_SHARE = 0.06, 0.15
+EMPTY_SHARE, DECOY_SHARE = 0.12, 0.15
 SUBPIXEL_BITS = 4
 
 
@@ -107,6 +107,8 @@ class Studio:
         floor = (points[:, 2] - skeleton.keypoint_radii).min() - skeleton.size * random.exponential(0.04)
         floor -= 0 if skeleton.on_ground else skeleton.size * random.uniform(0, 3)
         image = background(camera, floor, skeleton.size, random)
+        if is_empty and random.random() < 0.65:
+            image = page_of_text(camera.width, random)
         if not is_empty:
             colours = _random_colours(len(skeleton.bones), random)
             _draw_surroundings(image, skeleton, points, camera, floor, colours, random)
