@@ -37,13 +37,14 @@ class Imitation:
     pair_seconds: float = 0.13
     episode_seconds: float = 5.0
     start_share: float = 0.5  # of training episodes that begin in a motion from the clips
-    noise_halving_steps: int = 350_000  # of the ceiling on exploration noise
+    first_noise: float = 1.1  # the ceiling on exploration noise: at first, how fast it falls, and at last
+    noise_halving_steps: int = 350_000
     least_noise: float = 0.15
     hidden: int = 128
     rate: float = 1e-3
     updates: int = 4
     batch: int = 256
-    noise: float = 0.2
+    feature_noise: float = 0.2
     slope_penalties: tuple[float, float] = (0.05, 1.0)
     logit_gap: float = 1.0
     fall_cost: float = 2.0  # in mean rewards, for every step after a fall

@@ -85,7 +85,9 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
         least_patience=100_000 + 20_000 * motors,
         round_iterations=16,
         # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
-        most_noise=lambda done: max(settings.least_noise, 0.5 ** (done / settings.noise_halving_steps) * 1.1),
+        most_noise=lambda done: max(
+            settings.least_noise, settings.first_noise / 2 ** (done / settings.noise_halving_steps)
+        ),
     )
 
 

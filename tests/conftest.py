@@ -19,6 +19,7 @@ task_named = functools.cache(open_task)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IFO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LOKY_MAX_CPU_COUNT", "2")  # seeded results depend on the number of workers
         yield
 
 

@@ -54,7 +54,7 @@ class Discriminator(nn.Module):
         for _ in range(settings.updates):
             pairs = torch.stack([side[torch.randint(len(side), (batch,))] for side in (self.shown, self.done)])
             # Noise hides the encoder's jitter and bias, which would tell video from simulator by themselves.
-            pairs += settings.noise * torch.randn_like(pairs)
+            pairs += settings.feature_noise * torch.randn_like(pairs)
             shown_logits, done_logits = self.expert_logit(pairs)
             loss = softplus(-shown_logits).mean() + softplus(done_logits).mean()
             # A gentle slope between the two gives the agent a direction long before it comes close.
