@@ -71,9 +71,9 @@ def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed
                 bar.update(min(standing.steps, limit) - bar.n)
             policy = Policy.mean(snapshots)
             verdict = recipe.judge(policy, standing.cost_to_beat, any(row["terminations"] for row in rows))
-            if standing.record(verdict):
-                run.save_policy(policy)
             rows[-1] |= verdict
+            if standing.record(rows[-1]):
+                run.save_policy(policy)
             run.log(rows)
             standing.seconds = time.perf_counter() - clock_zero
             write_arrays(run.path / CHECKPOINT, state_arrays(parts), asdict(standing))

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 
 MEANINGFUL_GAIN = 0.05
+# Lower is better in each. A chance fall can hide a better gait from the cost, and noisy clips can hide it from
+# the distance; the discriminator's penalty still eases.
+PROGRESS = {"cost", "distance", "slope_penalty"}
 NEAR_TIE = 0.03
 WORST = 1e9
 
@@ -19,8 +22,7 @@ class Standing:
 
     def record(self, verdict: dict[str, float]) -> bool:
         """Returns whether this policy is the best so far."""
-        # The distance counts by itself, since a chance fall can hide from the cost that the gait is improving.
-        for measure in verdict.keys() & {"cost", "distance"}:
+        for measure in verdict.keys() & PROGRESS:
             if verdict[measure] < (1 - MEANINGFUL_GAIN) * self.marks.get(measure, WORST):
                 self.marks[measure], self.gain_steps = verdict[measure], self.steps
         if verdict["cost"] > self.cost_to_beat:
