@@ -23,7 +23,7 @@ from ifo.sim.rollout import Episodes, Viewing
 from ifo.sim.task import Task
 
 REHEARSALS = 2  # episodes that judge each round's policy
-CONFIRMATIONS = 16  # episodes that a promising one must then get through without a fall, if falls occur
+CONFIRMATIONS = 16, 16, 16  # episodes that a promising one must then get through without a fall, if falls occur
 EXPERT_EPISODES, EXPERT_SEED = 6, 10_000  # other seeds than `eval` uses
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 CLOSE_ENOUGH = 0.35, 0.7  # the range of the distance that counts as learned, whatever an idle agent's is
@@ -61,8 +61,11 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
     idle_distance, _ = measure(None, 2)
 
     def judge(policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
-        for count in (REHEARSALS, CONFIRMATIONS if terminated and shown.falls_are_failures else 3 * REHEARSALS):
+        # Among many policies that fall now and then, one will get through a short audition by luck.
+        auditions = (REHEARSALS, *(CONFIRMATIONS if terminated and shown.falls_are_failures else [3 * REHEARSALS]))
+        for stage, count in enumerate(auditions, start=1):
             distance, falls = measure(policy, count)
+            falls *= count / sum(auditions[:stage])  # the stages before had none
             cost = distance + FALL_WEIGHT * falls
             if falls or cost > cost_to_beat or distance > 0.6 * idle_distance:
                 break
@@ -81,7 +84,7 @@ def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitatio
         reward=Discriminator(shown, settings, device),
         episodes=Episodes(steps, *starts, settings.start_share) if starts else Episodes(steps),
         judge=judge,
-        most_steps=600_000 + 150_000 * motors,
+        most_steps=420_000 + 180_000 * motors,
         least_patience=100_000 + 20_000 * motors,
         round_iterations=16,
         # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
