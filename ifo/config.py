@@ -48,7 +48,7 @@ class Imitation:
     slope_penalties: tuple[float, float] = (0.05, 1.0)
     logit_gap: float = 1.0
     fall_cost: float = 2.0  # in mean rewards, for every step after a fall
-    lenient_rollouts: int = 300  # over which that cost rises from zero
+    lenient_rollouts: int = 120  # over which that cost rises from zero
 
 
 @dataclass(frozen=True, kw_only=True)
