@@ -44,9 +44,11 @@ def expert(
             learner = Learner(task, EXPERT_LEARNING, learner_device(options.device))
             if options.start_from:
                 _adopt(learner, Run(Path(options.start_from)), task.name)
-            with run.writing(settings, learner.actor.snapshot()), closing(Stage(task)) as stage:
-                recipe = methods.expert(pool, stage, options.reward, extra_reward)
-                standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
+            with run.writing(settings, learner.actor.snapshot()):
+                # Closed before the summary opens its own: two copies may share PyBullet's default client.
+                with closing(Stage(task)) as stage:
+                    recipe = methods.expert(pool, stage, options.reward, extra_reward)
+                    standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
                 write_json(run.path / SUMMARY, summarise(run, task, standing)[0])
     return Result(run.summary or {}, out=str(run.path))
 
