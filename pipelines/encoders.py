@@ -27,6 +27,8 @@ STAGES = (
     ("hopper", 2, 700),
     ("ant", 8, 450),
     ("walker2d", 7, 450),
+    ("hopper", 10, 2500),
+    ("ant", 11, 3500),
 )
 
 if __name__ == "__main__":

@@ -157,7 +157,7 @@ def _random_camera(
             unit.project(points[random.integers(len(points), size=3)]).mean(0),
             side * random.uniform(0.35, 0.8),
         )
-    size = int(random.choice([64, 80, 96, 128]))
+    size = int(random.choice([48, 64, 80, 96, 128]))
     target = target + distance * centre @ unit.rotation[:2]
     return Camera.aimed(target, distance, yaw, elevation, size / side, size, size), yaw
 
