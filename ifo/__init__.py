@@ -10,15 +10,33 @@ from ifo.errors import IfoError
 
 if TYPE_CHECKING:
     from ifo.commands.calibrate import calibrate
+    from ifo.commands.classify import classify
+    from ifo.commands.compare import compare
     from ifo.commands.eval import eval
     from ifo.commands.expert import expert
+    from ifo.commands.export import export
     from ifo.commands.inspect import inspect
     from ifo.commands.load import load
+    from ifo.commands.play import play
     from ifo.commands.record import record
     from ifo.commands.train import train
     from ifo.video.read import read_frames
 
-__all__ = ["IfoError", "calibrate", "eval", "expert", "inspect", "load", "read_frames", "record", "train"]
+__all__ = [
+    "IfoError",
+    "calibrate",
+    "classify",
+    "compare",
+    "eval",
+    "expert",
+    "export",
+    "inspect",
+    "load",
+    "play",
+    "read_frames",
+    "record",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

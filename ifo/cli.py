@@ -1,5 +1,6 @@
 """Flags to calls. Results go to standard output, and progress and errors to standard error."""
 
+import errno
 import json
 import sys
 from dataclasses import asdict
@@ -29,10 +30,11 @@ def main() -> None:
         )
         result = getattr(ifo, verb)(**asdict(options))
     except (IfoError, OSError) as error:
-        sys.exit(f"ifo: {error}")
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        sys.exit(f"ifo: {error}" + ". Make room, and run the same command again." * full)
     except KeyboardInterrupt:
         print(
-            "ifo: interrupted." + " The same command resumes." * (verb in ("train", "expert")),
+            "ifo: interrupted." + " The same command resumes." * (verb in ("train", "compare", "expert")),
             file=sys.stderr,
         )
         sys.exit(130)

@@ -1,6 +1,6 @@
 """The settings of the parts. ifo/options.py has those of the commands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ifo.errors import IfoError
@@ -47,8 +47,48 @@ class Imitation:
     feature_noise: float = 0.2
     slope_penalties: tuple[float, float] = (0.05, 1.0)
     logit_gap: float = 1.0
-    fall_cost: float = 2.0  # in mean rewards, for every step after a fall
-    lenient_rollouts: int = 120  # over which that cost rises from zero
+    fall_cost: float = 6.0  # in mean rewards, for every step after a fall
+    lenient_rollouts: int = 360  # over which that cost rises from zero
+    guidance: float = 0.1  # the weight, at first, of cloning the actions that an inverse-dynamics model guesses
+    guided_rollouts: int = 100  # over which it falls to zero
+    pace: int = 1  # a step's length in sixtieths of a second, up to 4; counts of steps are divided by it
+
+
+def tuning(step_seconds: float) -> tuple[Learning, Imitation]:
+    """The settings for a new run. They were chosen at 60 steps a second, and a longer step stands for several."""
+    pace, usual = min(max(round(60 * step_seconds), 1), 4), Learning()
+    learning = replace(
+        usual,
+        rollout_steps=usual.rollout_steps // pace,
+        discount=round(usual.discount**pace, 3),
+        trace=round(usual.trace**pace, 3),
+    )
+    return learning, Imitation(pace=pace)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """The settings of the methods that a user may change."""
+
+    objective: Literal["gan", "wasserstein"] = "gan"
+    """The discriminator's loss, for gaifo, infogail and gail."""
+    replay: int = 0
+    """Train the discriminator on this many of the latest rollouts. 0 is the last one alone."""
+    information: float = 0.1
+    """The weight of infogail's reward for showing its code."""
+    state_reward_weight: float = 1.0
+    """The weight of --state-reward."""
+    bco_alpha: float = 0.25
+    """bco's experience between refits, as a share of its first exploration. 0 is BCO(0), which only explores."""
+    synchronised: bool = False
+    """The clips in each folder are views of one take and start together: the tcn encoder trains on several views."""
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.replay <= 1000:
+            raise IfoError("--replay must lie between 0 and 1,000.")
+        for name, most in (("information", 100), ("state_reward_weight", 1e6), ("bco_alpha", 1)):
+            if not 0 <= getattr(self, name) <= most:
+                raise IfoError(f"--{name.replace('_', '-')} must lie between 0 and {most:,.0f}.")
 
 
 @dataclass(frozen=True, kw_only=True)

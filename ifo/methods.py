@@ -1,32 +1,58 @@
 """Each method as a recipe of parts. Nothing else knows a method or an encoder by name."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
+from torch import nn
 
 from ifo.arrays import Array
-from ifo.config import Imitation
+from ifo.config import Imitation, Learning, Variant
 from ifo.embed.demonstration import Demonstration
+from ifo.embed.images import Features, ImageEncoder, PixelFeatures
 from ifo.embed.ingest import Encoder
-from ifo.embed.likeness import likeness
 from ifo.embed.pose.encoder import PoseEncoder
+from ifo.embed.tcn import TcnFeatures
 from ifo.errors import IfoError
+from ifo.learn.cloning import learn_by_bc, learn_by_bco
 from ifo.learn.driver import Recipe
-from ifo.policy import Policy
-from ifo.rewards.discriminator import Discriminator
+from ifo.learn.guide import Guide
+from ifo.learn.inverse import InverseDynamics
+from ifo.learn.judge import Judge
+from ifo.learn.loop import Learner, RewardSource, learn
+from ifo.policy import Context, Policy
+from ifo.rewards.discriminator import Comparison, Discriminator, compare_actions, compare_pairs
+from ifo.rewards.posterior import ModalReward, Posterior
+from ifo.rewards.state_reward import WithStateReward
 from ifo.rewards.task_reward import ConstantReward, TrueReward
+from ifo.rewards.tracking import Tracking
 from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Viewing
 from ifo.sim.task import Task
 
-REHEARSALS = 2  # episodes that judge each round's policy
-CONFIRMATIONS = 16, 16, 16  # episodes that a promising one must then get through without a fall, if falls occur
 EXPERT_EPISODES, EXPERT_SEED = 6, 10_000  # other seeds than `eval` uses
-FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
-CLOSE_ENOUGH = 0.35, 0.7  # the range of the distance that counts as learned, whatever an idle agent's is
+PRIVILEGED = "gail", "bc"  # they read true states and actions, which no video holds
+UNREWARDED = "bco", "bc"
+
+
+def choose(
+    method: str, encoder: str | None, modes: int | Literal["auto"] | None, has_state_reward: bool
+) -> tuple[str, str, int | Literal["auto"] | None]:
+    """The method, the encoder and the modes, with what each implies of the others."""
+    if modes and method not in ("gaifo", "infogail"):
+        raise IfoError(f"--modes selects infogail, so it does not go with --method {method}.")
+    if method == "tcn" and encoder not in (None, "tcn"):
+        raise IfoError(f"--method tcn has its own encoder, so it does not go with --encoder {encoder}.")
+    if has_state_reward and method in UNREWARDED:
+        raise IfoError(f"{method} learns from no reward, so it does not go with --state-reward.")
+    if modes or method == "infogail":
+        return "infogail", encoder or "pose", modes or "auto"
+    return method, encoder or ("tcn" if method == "tcn" else "pose"), None
 
 
 def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
@@ -39,66 +65,128 @@ def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
     return Viewing("image", stride=steps, lag=1)  # a picture costs far more than a step, so only pairs are drawn
 
 
-def open_encoder(name: str, task: Task, device: torch.device, resnet_weights: Path | None = None) -> Encoder:
+def open_encoder(
+    name: str, task: Task, device: torch.device, resnet_weights: Path | None, tcn_weights: Callable[[], Path]
+) -> Encoder:
     if name == "pose":
         return PoseEncoder(task, device)
-    from ifo.embed.resnet import ResNetEncoder  # torchvision takes seconds to import
+    features: Features
+    if name == "resnet18":
+        from ifo.embed.resnet import ResNetFeatures  # torchvision takes seconds to import
 
-    return ResNetEncoder(resnet_weights, device)
-
-
-def gaifo(pool: Pool, encoder: Encoder, shown: Demonstration, settings: Imitation, device: torch.device) -> Recipe:
-    task = pool.task
-
-    def measure(policy: Policy | None, count: int) -> tuple[float, float]:
-        """The distance from the demonstration, and the share of episodes that end in a failure."""
-        episodes = pool.rehearse(policy, count, task.episode_steps)
-        embeddings = [shown.space.embed(views) for views, _ in episodes]
-        falls = float(np.mean([terminated for _, terminated in episodes])) * shown.falls_are_failures
-        return likeness(shown, embeddings, settings.pair_seconds).distance, falls
-
-    pool.begin(Episodes(task.episode_steps), seed=0)
-    idle_distance, _ = measure(None, 2)
-
-    def judge(policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
-        # Among many policies that fall now and then, one will get through a short audition by luck.
-        auditions = (REHEARSALS, *(CONFIRMATIONS if terminated and shown.falls_are_failures else [3 * REHEARSALS]))
-        for stage, count in enumerate(auditions, start=1):
-            distance, falls = measure(policy, count)
-            falls *= count / sum(auditions[:stage])  # the stages before had none
-            cost = distance + FALL_WEIGHT * falls
-            if falls or cost > cost_to_beat or distance > 0.6 * idle_distance:
-                break
-        learned = not falls and distance < float(np.clip(0.6 * idle_distance, *CLOSE_ENOUGH))
-        return {
-            "cost": cost,
-            "learned": learned,
-            "distance": distance,
-            "idle_distance": idle_distance,
-            "falls": falls,
-        }
-
-    steps = min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
-    starts, motors = encoder.starts(shown), np.size(task.idle_action)
-    return Recipe(
-        reward=Discriminator(shown, settings, device),
-        episodes=Episodes(steps, *starts, settings.start_share) if starts else Episodes(steps),
-        judge=judge,
-        most_steps=420_000 + 180_000 * motors,
-        least_patience=100_000 + 20_000 * motors,
-        round_iterations=16,
-        # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
-        most_noise=lambda done: max(
-            settings.least_noise, settings.first_noise / 2 ** (done / settings.noise_halving_steps)
-        ),
-    )
+        features = ResNetFeatures(resnet_weights, device)
+    else:
+        features = TcnFeatures(tcn_weights(), device) if name == "tcn" else PixelFeatures()
+    return ImageEncoder(features)
 
 
-def expert(pool: Pool, stage: Stage, reward: str, extra_reward: Callable[[Array], Array] | None) -> Recipe:
+@dataclass(frozen=True, eq=False)
+class Ingredients:
+    """What a method may draw on."""
+
+    pool: Pool
+    encoder: Encoder
+    shown: Demonstration
+    learning: Learning
+    imitation: Imitation
+    variant: Variant
+    device: torch.device
+    state_reward: Callable[[Array], Array] | None
+    recorded: tuple[Array, Array] | None  # true observations and actions, for the privileged methods alone
+
+    def learner(self, clock_steps: int = 0) -> Learner:
+        return Learner(self.pool.task, self.learning, self.device, Context(len(self.shown.by_mode), clock_steps))
+
+    def discriminator(self, comparison: Comparison) -> Discriminator:
+        lenient = self.imitation.lenient_rollouts * len(self.shown.by_mode)  # each mode gets only its share of them
+        return Discriminator(comparison, replace(self.imitation, lenient_rollouts=lenient), self.variant, self.device)
+
+    def recipe(self, learner: Learner, iterate: Callable, parts: dict[str, nn.Module]) -> Recipe:
+        """Episodes, judging and stopping are the same for every method, so that comparisons are fair."""
+        task, settings, context = self.pool.task, self.imitation, learner.actor.context
+        steps = context.clock_steps or min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
+        starts = tuple(found for own in self.shown.by_mode if (found := self.encoder.starts(own)))
+        motors, scale = np.size(task.idle_action), (1 + context.modes) / 2 / settings.pace
+        return Recipe(
+            learner,
+            iterate,
+            parts,
+            Episodes(steps, context, starts, settings.start_share),
+            Judge(self.pool, self.shown),
+            most_steps=round((420_000 + 180_000 * motors) * scale),
+            least_patience=round((100_000 + 20_000 * motors) / settings.pace),
+            round_iterations=16 if self.pool.viewing.kind == "pose" else 8,  # what a kill can cost: under 30 s
+            # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
+            most_noise=lambda done: max(
+                settings.least_noise, settings.first_noise / 2 ** (done / scale / settings.noise_halving_steps)
+            ),
+        )
+
+    def rewarded(self, learner: Learner, reward: RewardSource, parts: dict[str, nn.Module], guided: bool) -> Recipe:
+        """TRPO on `reward`."""
+        if self.state_reward:
+            size = self.pool.task.observation_size
+            reward = WithStateReward(reward, self.state_reward, self.variant.state_reward_weight, size)
+        guide = None
+        if guided and self.imitation.guidance:
+            parts["guide"] = guide = Guide(self.shown, learner.actor, self.imitation, self.device)
+        return self.recipe(learner, partial(learn, self.pool, learner, reward, self.shown.space.embed, guide), parts)
+
+
+def gaifo(given: Ingredients) -> Recipe:
+    learner, discriminator = given.learner(), given.discriminator(compare_pairs(given.shown))
+    return given.rewarded(learner, discriminator, {"reward": discriminator}, guided=True)
+
+
+def infogail(given: Ingredients) -> Recipe:
+    if len(given.shown.by_mode) == 1:
+        return gaifo(given)
+    posterior = Posterior(given.shown, given.device)
+    posterior.study_clips()
+    discriminators = [given.discriminator(compare_pairs(own)) for own in given.shown.by_mode]
+    parts: dict[str, nn.Module] = {f"reward{mode}": own for mode, own in enumerate(discriminators)}
+    reward = ModalReward(discriminators, posterior, given.variant.information)
+    return given.rewarded(given.learner(), reward, parts | {"posterior": posterior}, guided=True)
+
+
+def bco(given: Ingredients) -> Recipe:
+    learner = given.learner()
+    model = InverseDynamics(given.shown, learner.actor, given.device)
+    iterate = partial(learn_by_bco, given.pool, learner, model, given.variant.bco_alpha)
+    return given.recipe(learner, iterate, {"inverse": model})
+
+
+def tcn(given: Ingredients) -> Recipe:
+    task, shown = given.pool.task, given.shown
+    steps = round(max(map(len, shown.tracks)) * shown.view_seconds / task.step_seconds)
+    learner = given.learner(clock_steps=min(steps, task.episode_steps))
+    return given.rewarded(learner, Tracking(shown, task.step_seconds), {}, guided=False)
+
+
+def gail(given: Ingredients) -> Recipe:
+    assert given.recorded
+    learner = given.learner()
+    discriminator = given.discriminator(compare_actions(*given.recorded, learner.actor, given.shown.falls_are_failures))
+    return given.rewarded(learner, discriminator, {"reward": discriminator}, guided=False)
+
+
+def bc(given: Ingredients) -> Recipe:
+    assert given.recorded
+    learner, (observations, actions) = given.learner(), given.recorded
+    return replace(given.recipe(learner, lambda _: learn_by_bc(learner, observations, actions), {}), one_round=True)
+
+
+RECIPES = {recipe.__name__: recipe for recipe in (gaifo, infogail, bco, tcn, gail, bc)}
+
+
+def expert(
+    pool: Pool, stage: Stage, learner: Learner, reward: str, extra_reward: Callable[[Array], Array] | None
+) -> Recipe:
     source = TrueReward(pool, extra_reward) if reward == "true" else ConstantReward()
 
     def judge(policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
         episodes = [stage.episode(policy, EXPERT_SEED + index) for index in range(EXPERT_EPISODES)]
         return {"cost": -float(np.mean([source.total(episode) for episode in episodes])), "learned": True}
 
-    return Recipe(source, Episodes(pool.task.episode_steps), judge, most_steps=0, least_patience=0, round_iterations=25)
+    iterate = partial(learn, pool, learner, source, np.asarray, None)
+    return Recipe(learner, iterate, {}, Episodes(pool.task.episode_steps), judge, 0, 0, round_iterations=25)

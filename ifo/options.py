@@ -2,25 +2,44 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
-from ifo.config import Footage
+from ifo.config import Footage, Variant
 from ifo.errors import IfoError, suggestion
 
-AT_LEAST = {"steps": 1, "episodes": 1, "clips": 1, "seconds": 0.1, "fps": 1, "seed": 0}
+AT_LEAST = {"steps": 1, "episodes": 1, "clips": 1, "seconds": 0.1, "fps": 1, "seed": 0, "seeds": 1, "modes": 1}
+
+Method = Literal["gaifo", "infogail", "bco", "tcn", "gail", "bc"]
+EncoderName = Literal["pose", "resnet18", "tcn", "pixels"]
+Part = TypeVar("Part", Footage, Variant)
+
+
+def _words(annotation: Any) -> list[str]:
+    """The literal strings anywhere in a type."""
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [word for part in get_args(annotation) for word in _words(part)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Checked:
     def __post_init__(self) -> None:
         for field in fields(self):
-            value = getattr(self, field.name)
-            if get_origin(field.type) is Literal and value not in (known := get_args(field.type)):
-                raise IfoError(f"There is no {field.name} {value!r}.{suggestion(str(value), known)}")
-            if field.name in AT_LEAST and value is not None and not AT_LEAST[field.name] <= value < 2**32:
+            value, known = getattr(self, field.name), _words(field.type)
+            for item in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(item, str) and known and item not in known:
+                    hint = suggestion(item, known) or f" Choose from {', '.join(known)}."
+                    raise IfoError(f"--{field.name} does not take {item!r}.{hint}")
+            if field.name in AT_LEAST and value not in (None, *known) and not AT_LEAST[field.name] <= value < 2**32:
                 raise IfoError(f"--{field.name} must be at least {AT_LEAST[field.name]}, and below 2³².")
+        for part in (Footage, Variant):
+            if isinstance(self, part):
+                part.__post_init__(self)  # type: ignore[arg-type]
+
+    def _part(self, part: type[Part]) -> Part:
+        return part(**{field.name: getattr(self, field.name) for field in fields(part)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,35 +51,60 @@ class _WithRobot(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WithVideos(Footage, _WithRobot):
+class WithVideos(_WithRobot, Footage):
     videos: Positional[Path]
     """A folder, searched recursively, or one video file."""
 
-    def __post_init__(self) -> None:
-        _WithRobot.__post_init__(self)
-        Footage.__post_init__(self)
-
     @property
     def footage(self) -> Footage:
-        return Footage(**{field.name: getattr(self, field.name) for field in fields(Footage)})
+        return self._part(Footage)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Train(WithVideos):
+class _Learns(WithVideos, Variant):
+    encoder: EncoderName | None = None
+    """Default: `pose`, which reads the robot's body under any look. The others compare pictures, for any
+    environment that renders: pretrained features, features trained on the clips, or the pixels themselves."""
+    resnet_weights: Path | None = None
+    """A folder with ResNet-18's model.safetensors. Default: download it from the Hugging Face hub."""
+
+    @property
+    def variant(self) -> Variant:
+        return self._part(Variant)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train(_Learns):
     """Learn a policy from videos. The same command resumes an interrupted run."""
 
     out: Path | None = None
     """The run folder. Default: runs/NAME, after the videos."""
-    method: Literal["gaifo"] = "gaifo"
-    """The imitation method."""
-    encoder: Literal["pose", "resnet18"] = "pose"
-    """`pose` reads the robot's body under any look. `resnet18` compares pictures, for any environment that renders."""
-    resnet_weights: Path | None = None
-    """A folder with ResNet-18's model.safetensors. Default: download it from the Hugging Face hub."""
+    method: Method = "gaifo"
+    """The imitation method. gail and bc are privileged: they need the files of `ifo record --states`."""
+    modes: int | Literal["auto"] | None = None
+    """Split the clips into this many behaviours, and learn one policy with a code for each. Selects infogail."""
+    state_reward: Annotated[Any, arg(constructor=str | None, metavar="MODULE:FUNCTION")] = None
+    """Your own function from observations [B, O] to rewards [B], which are added to the imitation reward."""
     steps: int | None = None
     """A budget of environment steps. Default: stop on convergence."""
     seed: int = 0
     """The same seed gives the same policy on the same machine."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compare(_Learns):
+    """Train several methods on the same videos and budget, and tabulate them. The same command resumes."""
+
+    out: Path | None = None
+    """The folder for the runs and tables. Default: runs/NAME-compare, after the videos."""
+    methods: tuple[Method, ...] = ("gaifo", "bco", "tcn")
+    """A control that sees no demonstration is always added."""
+    seeds: int = 3
+    """How many seeds, from 0."""
+    steps: int = 400_000
+    """Each run's budget of environment steps, exploration included."""
+    ray_address: str | None = None
+    """Run the jobs on this Ray cluster. Default: local processes, one for each core."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +131,50 @@ class Eval(_WithRun):
 
     episodes: int = 10
     """How many episodes to run."""
+    mode: int | None = None
+    """The latent code. Default: each in turn."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Play(_WithRun):
+    """Watch a run's policy for an episode, as a video or in PyBullet's window."""
+
+    out: Path | None = None
+    """An .mp4 or .gif file. Default: RUN/play.mp4."""
+    mode: tuple[int, ...] = (0,)
+    """The latent code. Several take over from each other in mid-episode, for equal times."""
+    seconds: float = 10.0
+    """How long, unless the episode ends sooner."""
+    gui: bool = False
+    """Open the environment's window, and write no video."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export(_Checked):
+    """Write a run's policy as ONNX, from raw observations to bounded actions."""
+
+    run: Positional[Path]
+    """A run folder."""
+    out: Path | None = None
+    """The file. Default: RUN/policy.onnx."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classify(_WithRun, Footage):
+    """Name the mode of new clips, whole or only begun, and predict the actions that come next."""
+
+    videos: Positional[Path]
+    """A folder, searched recursively, or one video file."""
+    seconds: float = 0.5
+    """How far ahead to predict."""
+    resnet_weights: Path | None = None
+    """As for `train`."""
+    device: str = "auto"
+    """The torch device for the encoder."""
+
+    @property
+    def footage(self) -> Footage:
+        return self._part(Footage)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +189,10 @@ class Record(_WithRun):
     """The length of each, unless its episode ends sooner."""
     fps: float = 30.0
     """Frames a second."""
+    mode: int = 0
+    """The latent code."""
+    states: bool = False
+    """Also save the true observations and actions beside each clip, for the privileged methods gail and bc."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,4 +221,7 @@ class Expert(_WithRobot):
     """The same seed gives the same policy on the same machine."""
 
 
-VERBS = {options.__name__.lower(): options for options in (Train, Inspect, Eval, Record, Calibrate, Expert)}
+VERBS = {
+    options.__name__.lower(): options
+    for options in (Train, Inspect, Compare, Eval, Play, Export, Classify, Record, Calibrate, Expert)
+}

@@ -7,27 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from ifo.arrays import Array
+from ifo.board import events
 from ifo.errors import RunError
+from ifo.folders import check_folder, locked
 from ifo.policy import Policy
 from ifo.storage import read_arrays, read_json, write_arrays, write_bytes, write_json
 
-FORMAT = 1
-SETTINGS, METRICS, CHECKPOINT, POLICY = (
-    "run.json",
-    "metrics.jsonl",
-    "checkpoint.safetensors",
-    "policy.safetensors",
-)
-DEMONSTRATION, SUMMARY, VIDEO, REPORT = (
-    "demonstration.safetensors",
-    "summary.json",
-    "side_by_side.mp4",
-    "report.html",
-)
-LOCK = ".lock"
+FORMAT = 2
+SETTINGS, METRICS, CHECKPOINT = "run.json", "metrics.jsonl", "checkpoint.safetensors"
+POLICY, DEMONSTRATION, ENCODER = "policy.safetensors", "demonstration.safetensors", "encoder.safetensors"
+SUMMARY, VIDEO, REPORT, MODES = "summary.json", "side_by_side.mp4", "report.html", "modes.json"
+HISTORY, EVENTS = "history", "events.out.tfevents.ifo"
 
 
 @dataclass(frozen=True)
@@ -39,9 +30,13 @@ class Run:
         if not (self.path / SETTINGS).is_file():
             raise RunError(f"{self.path} is not a run folder: it has no {SETTINGS}.")
         settings = read_json(self.path / SETTINGS)
-        if not isinstance(settings, dict) or settings.get("format") != FORMAT:
-            raise RunError(f"{self.path} is not in run format {FORMAT}. If a newer ifo wrote it, upgrade.")
-        return settings
+        if not isinstance(settings, dict) or settings.get("format") not in (1, FORMAT):
+            raise RunError(f"{self.path} is not in run format 1 or {FORMAT}. If a newer ifo wrote it, upgrade.")
+        return _from_format_1(settings) if settings["format"] == 1 else settings
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / SETTINGS).exists()
 
     @property
     def summary(self) -> dict[str, Any] | None:
@@ -51,7 +46,7 @@ class Run:
     def is_finished(self, budget: int | None) -> bool:
         """Whether training has ended, and `budget` asks for no more."""
         summary = self.summary
-        return summary is not None and (budget or 0) <= summary["steps"]
+        return summary is not None and not 0 < summary["steps"] < (budget or 0)
 
     def policy(self) -> Policy:
         _ = self.settings
@@ -65,63 +60,56 @@ class Run:
         # A line without its newline was cut off by a crash.
         return [json.loads(line) for line in path.read_text("utf-8").split("\n")[:-1]] if path.is_file() else []
 
-    def log(self, rows: list[dict[str, Any]]) -> None:
-        with (self.path / METRICS).open("a", encoding="utf-8") as file:
-            file.write(_lines(rows))
+    def log(self, rows: list[dict[str, Any]], policy: Policy) -> None:
+        """A round's numbers, and the policy that it ended with."""
+        write_arrays(self.path / HISTORY / f"{rows[-1]['steps']}.safetensors", policy.to_arrays())
+        for name, content in ((METRICS, _lines(rows)), (EVENTS, events(rows))):
+            with (self.path / name).open("ab") as file:
+                file.write(content)
 
-    def forget_metrics_after(self, steps: int) -> None:
-        write_bytes(self.path / METRICS, _lines([row for row in self.metrics() if row["steps"] <= steps]).encode())
+    def history(self) -> list[tuple[dict[str, Any], Policy]]:
+        """The last line of each round's numbers, and its policy."""
+        paths = [(row, self.path / HISTORY / f"{row['steps']}.safetensors") for row in self.metrics() if "cost" in row]
+        return [(row, Policy.from_arrays(read_arrays(path)[0])) for row, path in paths if path.exists()]
+
+    def forget_after(self, steps: int) -> None:
+        """Drop what was logged after the checkpoint, since it is about to be done again."""
+        rows = [row for row in self.metrics() if row["steps"] <= steps]
+        write_bytes(self.path / METRICS, _lines(rows))
+        write_bytes(self.path / EVENTS, events(rows, header=True))
 
     def checkpoint(self) -> tuple[dict[str, Array], Any] | None:
         return read_arrays(self.path / CHECKPOINT) if (self.path / CHECKPOINT).is_file() else None
 
     def check_writable(self, settings: dict[str, Any]) -> None:
-        """Refuse a folder that holds anything but a run with these settings."""
-        if (self.path / SETTINGS).exists():
-            wanted = json.loads(json.dumps({"format": FORMAT} | settings))
-            if changes := list(_differences(self.settings, wanted)):
-                listed = "".join(f"\n  {change}" for change in changes)
-                raise RunError(f"{self.path} holds a run with other settings. Choose another --out, or undo:{listed}")
-        elif self.path.exists() and (self.path.is_file() or any(not _is_ours(entry) for entry in self.path.iterdir())):
-            raise RunError(f"{self.path} exists and is not a run folder. Choose another --out.")
+        check_folder(self.path, "run", self.settings if self.exists else None, {"format": FORMAT} | settings)
 
     @contextmanager
     def writing(self, settings: dict[str, Any], first_policy: Policy) -> Iterator[None]:
         """Hold the folder against other processes. A new one gets its settings, and a policy so that it opens."""
         self.check_writable(settings)
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise RunError(f"Another process is training in {self.path}.") from error
-        try:
+        with locked(self.path):
             self.check_writable(settings)
-            for leftover in self.path.glob(".*.partial*"):
+            for leftover in self.path.rglob(".*.partial"):
                 leftover.unlink()
-            if not (self.path / SETTINGS).exists():
+            if not self.exists:
                 write_json(self.path / SETTINGS, {"format": FORMAT} | settings)
             if not (self.path / POLICY).exists():
                 self.save_policy(first_policy)
             yield
-        finally:
-            lock.release()
 
 
-def _is_ours(entry: Path) -> bool:
-    return entry.name == LOCK or entry.match(".*.partial")
+def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
+    """Adds the settings that format 1 lacks, at the values that it trained with."""
+    if "imitation" not in settings:
+        return settings | {"format": FORMAT}
+    variant = {"objective": "gan", "replay": 0, "information": 0.1, "state_reward_weight": 1.0, "bco_alpha": 0.25}
+    return settings | {
+        "format": FORMAT,
+        "variant": variant | {"synchronised": False},
+        "imitation": settings["imitation"] | {"guidance": 0.0, "guided_rollouts": 0, "pace": 1},
+    }
 
 
-def _lines(rows: list[dict[str, Any]]) -> str:
-    return "".join(json.dumps(row) + "\n" for row in rows)
-
-
-def _differences(stored: dict[str, Any], wanted: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key in sorted(stored.keys() | wanted.keys()):
-        old, new = stored.get(key), wanted.get(key)
-        if isinstance(old, dict) and isinstance(new, dict):
-            yield from _differences(old, new, f"{prefix}{key}: ")
-        elif old != new and prefix == "clips: ":
-            yield f"the clip {key} {'is new' if old is None else 'is gone' if new is None else 'has changed'}"
-        elif old != new:
-            yield f"{prefix}{key} was {old}, and is now {new}"
+def _lines(rows: list[dict[str, Any]]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()

@@ -14,7 +14,7 @@ from ifo.arrays import Array
 class BundledPolicy:
     arrays: dict[str, Array]
 
-    def predict(self, observation: Any) -> tuple[Array, None]:
+    def predict(self, observation: Any, state: Any = None) -> tuple[Array, None]:
         hidden = observation
         for layer in ("dense1", "dense2"):
             hidden = np.maximum(hidden @ self.arrays[f"weights_{layer}_w"] + self.arrays[f"weights_{layer}_b"], 0)

@@ -8,13 +8,15 @@ from conftest import ROOT
 LAYERS = [
     {"__main__", "cli", "__init__"},
     {"commands"},
-    {"methods", "evaluation", "options", "results"},
+    {"jobs"},
+    {"methods", "evaluation", "modes", "recorded", "options", "results"},
     {"report"},
     {"rewards"},
     {"learn"},
     {"embed"},
+    {"envs"},
     {"video", "sim"},
-    {"run", "policy", "config", "storage", "devices", "progress", "errors", "arrays"},
+    {"run", "board", "folders", "policy", "config", "storage", "devices", "progress", "errors", "arrays"},
 ]
 
 

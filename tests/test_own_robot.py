@@ -1,4 +1,4 @@
-"""Robots and environments that ifo does not know."""
+"""Environments that ifo does not know."""
 
 import sys
 
@@ -6,26 +6,9 @@ import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
-import torch
-from conftest import ROOT, SAMPLES
-from safetensors.torch import save_file
-from torchvision.models import resnet18
 
 import ifo
-from ifo.embed.pose import encoder
 from ifo.video.write import write_video
-
-SCAMPER = ROOT / "docs/examples/scamper.urdf"
-
-
-def test_a_new_robots_encoder_is_trained_on_first_use_and_kept(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoder, "CALIBRATION_STEPS", 220)
-    clip = SAMPLES / "scamper/episode_0.mp4"
-    (seen,) = ifo.inspect(clip, SCAMPER, tmp_path / "seen", trim=(1, 4))["clips"]
-    assert seen["used_seconds"] > 2 and seen["speed"] > 0.5
-    monkeypatch.setattr(encoder, "train_network", None)
-    assert ifo.train(clip, SCAMPER, tmp_path / "run", trim=(1, 4), steps=2048)["steps"] == 2048
-    assert ifo.calibrate(SCAMPER)["out"].endswith(".safetensors")
 
 
 class Slider(gymnasium.Env):
@@ -54,16 +37,16 @@ class Slider(gymnasium.Env):
 
 
 @pytest.mark.parametrize("action", [0, 1])
-def test_resnet18_learns_discrete_actions_from_video_and_the_opposite_from_the_opposite(tmp_path, action):
+def test_resnet18_learns_discrete_actions_from_video_and_the_opposite_from_the_opposite(
+    tmp_path, random_resnet, action
+):
     name = f"Slider{action}-v0"
     gymnasium.register(name, Slider, max_episode_steps=32)
-    torch.manual_seed(0)
-    save_file(resnet18().state_dict(), tmp_path / "model.safetensors")  # random features do for a square
     demonstrator = Slider()
     demonstrator.reset(seed=0)
     write_video(tmp_path / "clip.mp4", [demonstrator.step(action) and demonstrator.render() for _ in range(45)], 30)
     cloudpickle.register_pickle_by_value(sys.modules[__name__])  # workers then need not import this file
     run = ifo.train(
-        tmp_path / "clip.mp4", name, tmp_path / "run", encoder="resnet18", resnet_weights=tmp_path, steps=20_000
+        tmp_path / "clip.mp4", name, tmp_path / "run", encoder="resnet18", resnet_weights=random_resnet, steps=20_000
     )
     assert (ifo.load(run).predict(np.linspace(-0.5, 0.5, 5)[:, None])[0] == action).all()

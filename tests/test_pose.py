@@ -119,7 +119,7 @@ def test_pairs_are_the_same_time_apart_at_any_frame_rate(tmp_path, fps):
     task = task_named(HOPPER)
     reading = read(tmp_path, filmed(fps=fps, seconds=1 + (fps == 8)), fps)
     shown = pose_demonstration(task.skeleton, [reading], task.step_seconds, lag=8)
-    before, after = shown.pairs(shown.stretches)
+    before, after = shown.pairs(shown.tracks)
     assert (after - before)[:, X].mean() == pytest.approx(SPEED * 8 * task.step_seconds, rel=0.15)
 
 

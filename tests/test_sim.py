@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 from ifo.embed.pose.studio import random_poses
 from ifo.errors import IfoError
 from ifo.learn.networks import Actor
+from ifo.policy import Context
 from ifo.sim.batch import Batch, WalkerBatch
 from ifo.sim.camera import Camera
 from ifo.sim.model_env import ModelEnv
@@ -24,7 +25,7 @@ SCAMPER = str(ROOT / "docs/examples/scamper.urdf")
 
 def untrained(task):
     torch.manual_seed(0)
-    return Actor(task.observation_size, task.action_space, 16, 0.0).snapshot()
+    return Actor(task.observation_size, task.action_space, 16, 0.0, Context()).snapshot()
 
 
 @pytest.mark.parametrize("env", WALKERS)
@@ -97,7 +98,7 @@ def test_a_dead_worker_is_a_clear_error():
     with Pool(task, Viewing("pose", lag=8), 2) as pool:
         pool.workers[0].kill()
         with pytest.raises(IfoError, match="worker died"):
-            pool.rehearse(None, 1, 5)
+            pool.rehearse(None, 1)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

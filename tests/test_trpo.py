@@ -9,7 +9,8 @@ from ifo.config import Learning
 from ifo.learn.advantages import advantages
 from ifo.learn.networks import Actor
 from ifo.learn.standing import Standing
-from ifo.learn.trpo import conjugate_gradient, trpo_step
+from ifo.learn.trpo import conjugate_gradient, fisher_product, trpo_step
+from ifo.policy import Context
 
 SPACES = [Box(-2, 4, (2,)), Discrete(3, start=1)]
 
@@ -26,8 +27,23 @@ def test_conjugate_gradient_equals_a_dense_solve():
 
 
 @pytest.mark.parametrize("space", SPACES)
+def test_the_fisher_product_is_the_hessian_of_the_kl(space):
+    actor, observations = Actor(4, space, 16, -0.5, Context()), torch.randn(64, 4)
+    torch.nn.init.normal_(actor.network.linears[-1].weight)
+    parameters = [parameter for parameter in actor.parameters() if parameter.requires_grad]
+    with torch.no_grad():
+        old = actor(observations)
+    slopes = torch.autograd.grad(kl_divergence(old, actor(observations)).mean(), parameters, create_graph=True)
+    vector = torch.randn_like(parameters_to_vector(parameters))
+    expected = torch.autograd.grad(torch.cat([part.flatten() for part in slopes]) @ vector, parameters)
+    assert torch.allclose(
+        fisher_product(actor, observations)(vector), torch.cat([part.flatten() for part in expected]), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("space", SPACES)
 def test_a_step_favours_good_actions_within_the_kl_bound(space):
-    actor, observations, settings = Actor(4, space, 16, -0.5), torch.randn(512, 4), Learning()
+    actor, observations, settings = Actor(4, space, 16, -0.5, Context()), torch.randn(512, 4), Learning()
     with torch.no_grad():
         old = actor(observations)
         choices = old.sample()
@@ -41,7 +57,7 @@ def test_a_step_favours_good_actions_within_the_kl_bound(space):
 
 @pytest.mark.parametrize("gain", [0.0, float("nan")])
 def test_a_step_that_cannot_improve_is_rolled_back(gain):
-    actor, observations = Actor(4, SPACES[0], 16, -0.5), torch.randn(64, 4)
+    actor, observations = Actor(4, SPACES[0], 16, -0.5, Context()), torch.randn(64, 4)
     before = parameters_to_vector(actor.parameters()).clone()
     assert trpo_step(actor, observations, torch.randn(64, 2), torch.full((64,), gain), Learning()) == 0
     assert torch.equal(parameters_to_vector(actor.parameters()), before)
@@ -55,7 +71,7 @@ def test_advantages_bootstrap_at_a_time_limit_and_stop_at_a_reset():
 
 
 def test_updating_the_normaliser_leaves_the_policy_as_it_was():
-    actor, observations = Actor(4, SPACES[0], 16, -0.5), torch.randn(64, 4)
+    actor, observations = Actor(4, SPACES[0], 16, -0.5, Context()), torch.randn(64, 4)
     actor.network.observe(observations)
     before = actor(observations).mean
     actor.network.observe(5 * observations + 3)
@@ -65,7 +81,7 @@ def test_updating_the_normaliser_leaves_the_policy_as_it_was():
 
 @pytest.mark.parametrize("space", SPACES)
 def test_the_saved_policy_acts_like_the_network_and_within_bounds(space):
-    actor, observations = Actor(4, space, 16, 1.0), 3 * torch.randn(64, 4) + 1
+    actor, observations = Actor(4, space, 16, 1.0, Context()), 3 * torch.randn(64, 4) + 1
     actor.network.observe(observations)
     policy = actor.snapshot()
     assert policy.choose(observations.numpy(), None) == pytest.approx(

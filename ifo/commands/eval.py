@@ -4,10 +4,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ifo.evaluation import evaluate, task_of
+from ifo.evaluation import evaluate
 from ifo.options import Eval
 from ifo.results import Result
 from ifo.run import Run
+from ifo.sim.stored import task_of
 
 
 def eval(run: str | PathLike[str], **keywords: Any) -> Result:
@@ -15,4 +16,6 @@ def eval(run: str | PathLike[str], **keywords: Any) -> Result:
     options = Eval(run=Path(run), **keywords)
     stored = Run(options.run)
     task = task_of(stored, options.env)
-    return Result(out=str(stored.path), env=task.name, **evaluate(stored, task, options.episodes, options.seed)[0])
+    return Result(
+        out=str(stored.path), env=task.name, **evaluate(stored, task, options.episodes, options.seed, options.mode)[0]
+    )

@@ -17,6 +17,7 @@ from ifo.learn.driver import train_in_rounds
 from ifo.learn.loop import Learner
 from ifo.learn.state import restore_state
 from ifo.options import Expert
+from ifo.policy import Context
 from ifo.results import Result
 from ifo.run import SUMMARY, Run
 from ifo.sim.episodes import Stage
@@ -41,14 +42,14 @@ def expert(
     run.check_writable(settings)
     if not run.is_finished(options.steps):
         with seeded(options.seed), Pool(task, Viewing("reward"), EXPERT_LEARNING.environments) as pool:
-            learner = Learner(task, EXPERT_LEARNING, learner_device(options.device))
+            learner = Learner(task, EXPERT_LEARNING, learner_device(options.device), Context())
             if options.start_from:
                 _adopt(learner, Run(Path(options.start_from)), task.name)
             with run.writing(settings, learner.actor.snapshot()):
                 # Closed before the summary opens its own: two copies may share PyBullet's default client.
                 with closing(Stage(task)) as stage:
-                    recipe = methods.expert(pool, stage, options.reward, extra_reward)
-                    standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
+                    recipe = methods.expert(pool, stage, learner, options.reward, extra_reward)
+                    standing = train_in_rounds(run, pool, recipe, options.seed, options.steps)
                 write_json(run.path / SUMMARY, summarise(run, task, standing)[0])
     return Result(run.summary or {}, out=str(run.path))
 

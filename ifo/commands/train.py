@@ -1,94 +1,129 @@
 """`ifo train`"""
 
+import pkgutil
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from ifo import methods
-from ifo.config import Imitation, Learning
+from ifo.arrays import Array
+from ifo.config import Imitation, Learning, tuning
 from ifo.devices import encoder_device, learner_device, seeded
-from ifo.embed.demonstration import Demonstration
-from ifo.embed.findings import findings, main_reason
-from ifo.embed.ingest import Encoder, ReadClip, ingest
-from ifo.errors import FootageError
-from ifo.evaluation import save_demonstration, stored_demonstration, summarise
+from ifo.embed.findings import findings, usable_demonstration
+from ifo.embed.grouping import group
+from ifo.embed.ingest import ingest
+from ifo.embed.stored import save_demonstration
+from ifo.embed.tcn import TcnFeatures, tcn_weights
+from ifo.errors import IfoError
+from ifo.evaluation import summarise
 from ifo.learn.driver import train_in_rounds
-from ifo.learn.loop import Learner
+from ifo.modes import clip_modes, code_problems
 from ifo.options import Train
 from ifo.progress import note
+from ifo.recorded import read_recorded
 from ifo.report.pages import write_run_page
 from ifo.report.verdict import verdict
 from ifo.report.videos import write_side_by_side
 from ifo.results import Result
-from ifo.run import SUMMARY, VIDEO, Run
+from ifo.rewards.posterior import Posterior
+from ifo.run import ENCODER, MODES, SUMMARY, Run
 from ifo.sim.pool import Pool
-from ifo.sim.task import open_task
-from ifo.storage import write_json
-from ifo.video.find import find_clips
-
-LEAST_SECONDS = 1.0  # of usable footage
+from ifo.sim.task import Task, import_from_here, open_task
+from ifo.storage import write_bytes, write_json
+from ifo.video.find import Clip, find_clips
 
 
 def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None = None, **keywords: Any) -> Result:
     """Learn a policy from videos, or resume learning it. Returns the run's summary."""
     options = Train(videos=Path(videos), env=env, **keywords)
-    learning, imitation = Learning(), Imitation()
     clips, task = find_clips(options.videos), open_task(options.env)
     run = Run(Path(out or f"runs/{options.videos.resolve().stem}"))
-    settings = {
-        "env": task.name,
-        "method": options.method,
-        "encoder": options.encoder,
-        "seed": options.seed,
-        "footage": asdict(options.footage),
-        "clips": {clip.name: clip.digest for clip in clips},
-        "learning": asdict(learning),
-        "imitation": asdict(imitation),
-    }
+    settings = _settings(options, clips, task, run)
     run.check_writable(settings)
     if run.is_finished(options.steps):
         note(f"{run.path} is finished. A larger --steps trains it further.")
         return Result(run.summary or {}, out=str(run.path))
 
-    device = learner_device(options.device)
-    with (
-        seeded(options.seed),
-        Pool(task, methods.viewing_for(options.encoder, task, imitation), learning.environments) as pool,
-    ):
-        encoder = methods.open_encoder(options.encoder, task, encoder_device(options.device), options.resnet_weights)
+    method, state_reward = settings["method"], _state_reward(options)
+    learning, imitation = Learning(**settings["learning"]), Imitation(**settings["imitation"])
+    recorded = read_recorded([clip.path for clip in clips], task, method) if method in methods.PRIVILEGED else None
+    viewing, device = methods.viewing_for(settings["encoder"], task, imitation), encoder_device(options.device)
+    with seeded(options.seed), Pool(task, viewing, learning.environments) as pool:
+        contrast = partial(tcn_weights, clips, options.footage, options.synchronised, options.seed, device)
+        weights = (lambda: run.path / ENCODER) if (run.path / ENCODER).exists() else contrast
+        encoder = methods.open_encoder(settings["encoder"], task, device, options.resnet_weights, weights)
         read = ingest(clips, encoder, options.footage)
         seen = [findings(item.clip.name, item.reading, options.speed) for item in read]
-        shown = _usable_demonstration(encoder, read, seen, pool)
+        shown = usable_demonstration(encoder, read, seen, pool)
+        shown = group(shown, settings["modes"]) if "modes" in settings else shown
+        for remark in shown.remarks:
+            note(remark)
         with seeded(options.seed):
-            learner = Learner(task, learning, device)
-            recipe = methods.gaifo(pool, encoder, shown, imitation, device)
-        with run.writing(settings, learner.actor.snapshot()):
+            parts = pool, encoder, shown, learning, imitation, options.variant, learner_device(options.device)
+            recipe = methods.RECIPES[method](methods.Ingredients(*parts, state_reward, recorded))
+        posterior = next((part for part in recipe.parts.values() if isinstance(part, Posterior)), None)
+
+        def write_modes() -> dict[str, Any]:
+            modes = clip_modes(read, shown, posterior, options.speed)
+            write_json(run.path / MODES, modes)
+            return modes
+
+        with run.writing(settings, recipe.learner.actor.snapshot()):
             save_demonstration(run, shown)
-            standing = train_in_rounds(run, pool, learner, recipe, options.seed, options.steps)
+            if isinstance(features := getattr(encoder, "features", None), TcnFeatures):
+                write_bytes(run.path / ENCODER, features.fingerprint)
+            if "modes" in settings:
+                note(f"Modes in the clips: {write_modes()['count']}. {run.path / MODES} has each clip's.")
+            standing = train_in_rounds(run, pool, recipe, options.seed, options.steps)
             summary, episodes = summarise(run, task, standing)
-            summary |= {"clips": seen, "verdict": verdict(summary, seen, run.metrics())}
-            write_side_by_side(run.path / VIDEO, read, options.footage, task, run.policy())
-            write_run_page(run, summary, stored_demonstration(run, task), episodes[0].poses, task.step_seconds)
+            summary |= {"clips": seen, "privileged": recorded is not None}
+            if "modes" in settings:
+                summary["grouping"] = write_modes()
+                summary["problems"] = (
+                    code_problems(pool, run.policy(), posterior, summary["grouping"]) if posterior else []
+                )
+            summary["verdict"] = verdict(summary, seen, run.metrics())
+            videos_written = write_side_by_side(run, read, shown, options.footage, task)
+            write_run_page(run, summary, shown, [own[0].poses for own in episodes], videos_written)
             write_json(run.path / SUMMARY, summary)
     return Result(summary, out=str(run.path))
 
 
-def _usable_demonstration(
-    encoder: Encoder, read: list[ReadClip], seen: list[dict[str, Any]], pool: Pool
-) -> Demonstration:
-    """Refuses footage that does not show the robot, and says what is left out of footage that does."""
-    shown = encoder.demonstration([item.reading for item in read], pool)
-    seconds = sum(map(len, shown.stretches)) * pool.viewing.stride * pool.task.step_seconds
-    if seconds < LEAST_SECONDS:
-        reasons = "; ".join(f"{clip['name']}: {main_reason(clip)}" for clip in seen[:5])
-        raise FootageError(
-            f"Cannot see the robot of {pool.task.name} for {LEAST_SECONDS:g} s in these clips ({reasons})."
-            " `ifo inspect` shows what was seen."
-        )
-    for clip in seen:
-        if clip["used_seconds"] < 0.8 * clip["seconds"]:
-            note(f"{clip['name']}: using {clip['used_seconds']:.1f} of {clip['seconds']:.1f} s ({main_reason(clip)}).")
-    for remark in shown.remarks:
-        note(remark)
-    return shown
+def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[str, Any]:
+    """What run.json holds. A run goes on with the tuning that it began with, whatever today's is."""
+    method, encoder, modes = methods.choose(options.method, options.encoder, options.modes, bool(options.state_reward))
+    learning, imitation = tuning(task.step_seconds)
+    tuned = {"learning": asdict(learning), "imitation": asdict(imitation)}
+    stored, reward = run.settings if run.exists else {}, options.state_reward
+    return {
+        "env": task.name,
+        "method": method,
+        "encoder": encoder,
+        **({"modes": modes} if modes else {}),
+        **(
+            {"state_reward": getattr(reward, "__qualname__", None) or str(reward).partition(" at 0x")[0]}
+            if reward
+            else {}
+        ),
+        "seed": options.seed,
+        "footage": asdict(options.footage),
+        "variant": asdict(options.variant),
+        "clips": {clip.name: clip.digest for clip in clips},
+        **{name: stored[name] if "imitation" in stored else today for name, today in tuned.items()},
+    }
+
+
+def _state_reward(options: Train) -> Callable[[Array], Array] | None:
+    if not isinstance(options.state_reward, str):
+        return options.state_reward
+    import_from_here()
+    try:
+        function = pkgutil.resolve_name(options.state_reward)
+    except (ValueError, ImportError, AttributeError) as error:
+        raise IfoError(f"Cannot find --state-reward {options.state_reward}: {error}") from error
+    if not callable(function):
+        raise IfoError(f"--state-reward takes module:function, and {options.state_reward} is not a function.")
+    return function

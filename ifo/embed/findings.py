@@ -5,7 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ifo.embed.demonstration import Demonstration
+from ifo.embed.ingest import Encoder, ReadClip
 from ifo.embed.reading import SKIP_REASONS, TRAVEL_SOURCES, Reading, Status, Travel
+from ifo.errors import FootageError
+from ifo.progress import note
+from ifo.sim.pool import Pool
+
+LEAST_SECONDS = 1.0  # of usable footage
 
 
 def findings(name: str, reading: Reading, speed: float) -> dict[str, Any]:
@@ -39,3 +46,20 @@ def main_reason(clip: dict[str, Any]) -> str:
     for span in clip["skipped"]:
         lost[span["reason"]] += span["end"] - span["start"]
     return max(lost, key=lambda reason: lost[reason]) if clip["skipped"] else "too short"
+
+
+def usable_demonstration(
+    encoder: Encoder, read: list[ReadClip], seen: list[dict[str, Any]], pool: Pool
+) -> Demonstration:
+    """Refuses footage that does not show the robot, and says what is left out of footage that does."""
+    shown = encoder.demonstration([item.reading for item in read], pool)
+    if shown.seconds < LEAST_SECONDS:
+        reasons = "; ".join(f"{clip['name']}: {main_reason(clip)}" for clip in seen[:5])
+        raise FootageError(
+            f"Cannot see the robot of {pool.task.name} for {LEAST_SECONDS:g} s in these clips ({reasons})."
+            " `ifo inspect` shows what was seen."
+        )
+    for clip in seen:
+        if clip["used_seconds"] < 0.8 * clip["seconds"]:
+            note(f"{clip['name']}: using {clip['used_seconds']:.1f} of {clip['seconds']:.1f} s ({main_reason(clip)}).")
+    return shown

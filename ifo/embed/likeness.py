@@ -26,14 +26,15 @@ class Likeness:
     rhythm_degrees: float | None = None  # between how far those angles turn within a pair
     speed_gap: float | None = None  # m/s between the two mean velocities over the ground, if the clips show it
     speed: float | None = None  # m/s, the agent's along x
+    shown_speed: float | None = None  # m/s, the demonstration's, if the clips show it
 
 
-def likeness(demonstration: Demonstration, episodes: list[Array], pair_seconds: float) -> Likeness:
+def likeness(demonstration: Demonstration, episodes: list[Array]) -> Likeness:
     """`episodes` holds the agent's embeddings [T, E]. One that is shorter than a pair holds its last one."""
     episodes = [
         np.pad(rows, ((0, max(0, demonstration.lag + 1 - len(rows))), (0, 0)), mode="edge") for rows in episodes
     ]
-    shown, done = demonstration.pairs(demonstration.stretches), demonstration.pairs(episodes)
+    shown, done = demonstration.pairs(demonstration.tracks), demonstration.pairs(episodes)
     (shown_before, shown_after), (before, after) = _sampled(*shown), _sampled(*done)
     costs = cdist(demonstration.standardised(shown_before, shown_after), demonstration.standardised(before, after))
     _, match = linear_sum_assignment(costs)
@@ -42,7 +43,7 @@ def likeness(demonstration: Demonstration, episodes: list[Array], pair_seconds: 
     if not isinstance(space, PoseSpace):
         return Likeness(distance)
 
-    skeleton = space.skeleton
+    skeleton, pair_seconds = space.skeleton, demonstration.lag * demonstration.view_seconds
 
     def degrees(differences: Array) -> float:
         return float(np.degrees(np.abs(differences[:, space.readable & skeleton.hinged]).mean()))
@@ -54,6 +55,7 @@ def likeness(demonstration: Demonstration, episodes: list[Array], pair_seconds: 
         degrees(skeleton.difference(after, before)[match] - skeleton.difference(shown_after, shown_before)),
         float(np.linalg.norm(velocity - shown_velocity)) if space.readable[X] else None,
         float(velocity[X]),
+        float(shown_velocity[X]) if space.readable[X] else None,
     )
 
 

@@ -4,14 +4,15 @@ A round starts from its own seed and fresh episodes, so a resumed run takes the 
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
 from torch import nn
 
-from ifo.learn.loop import Learner, RewardSource, learn
+from ifo.errors import IfoError
+from ifo.learn.loop import Learner
 from ifo.learn.standing import Standing
 from ifo.learn.state import restore_state, state_arrays
 from ifo.policy import Policy
@@ -26,7 +27,9 @@ from ifo.storage import write_arrays
 class Recipe:
     """A method, as the parts that the one loop needs."""
 
-    reward: RewardSource
+    learner: Learner
+    learn: Callable[[int], Iterator[dict[str, float]]]  # runs so many iterations, yielding numbers after each update
+    parts: dict[str, nn.Module]  # what a checkpoint holds besides the learner
     episodes: Episodes
     # Numbers for a policy, given the cost to beat and whether any training episode of the round terminated:
     # its "cost", and "learned" if training may stop with it.
@@ -34,20 +37,22 @@ class Recipe:
     most_steps: int
     least_patience: int  # steps without a meaningful gain before training stops by itself
     round_iterations: int
+    one_round: bool = False  # for a method that takes no steps
     most_noise: Callable[[int], float] = lambda steps: np.inf  # a ceiling on the exploration noise
 
 
-def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed: int, budget: int | None) -> Standing:
+def train_in_rounds(run: Run, pool: Pool, recipe: Recipe, seed: int, budget: int | None) -> Standing:
     """Continues from the run's checkpoint, if it has one. Without a `budget`, stops on convergence."""
-    parts: dict[str, nn.Module] = {"learner": learner}
-    if isinstance(recipe.reward, nn.Module):
-        parts["reward"] = recipe.reward
+    learner = recipe.learner
+    parts = {"learner": learner, **recipe.parts}
     standing = Standing()
     if checkpoint := run.checkpoint():
         restore_state(parts, checkpoint[0])
         standing = Standing(**checkpoint[1])
-    run.forget_metrics_after(standing.steps)
+    run.forget_after(standing.steps if checkpoint else -1)
     (run.path / SUMMARY).unlink(missing_ok=True)
+    if recipe.one_round and checkpoint:
+        return standing
     limit = budget or recipe.most_steps
 
     with progress(
@@ -64,18 +69,23 @@ def train_in_rounds(run: Run, pool: Pool, learner: Learner, recipe: Recipe, seed
             pool.begin(recipe.episodes, round_seed)
             iterations = min(recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps))
             rows, snapshots, clock_zero = [], [], time.perf_counter() - standing.seconds
-            for numbers in learn(pool, learner, recipe.reward, iterations):
+            for numbers in recipe.learn(iterations):
                 standing.steps += int(numbers.pop("rollout_steps"))
                 rows.append({"steps": standing.steps, "seconds": time.perf_counter() - clock_zero} | numbers)
                 snapshots.append(learner.actor.snapshot())
                 bar.update(min(standing.steps, limit) - bar.n)
+            state = state_arrays(parts)
+            if not all(np.isfinite(array).all() for array in state.values()):
+                raise IfoError("Training stopped: a network's weights are no longer finite. The last round is kept.")
             policy = Policy.mean(snapshots)
-            verdict = recipe.judge(policy, standing.cost_to_beat, any(row["terminations"] for row in rows))
+            verdict = recipe.judge(policy, standing.cost_to_beat, any(row.get("terminations") for row in rows))
             rows[-1] |= verdict
             if standing.record(rows[-1]):
                 run.save_policy(policy)
-            run.log(rows)
-            standing.seconds = time.perf_counter() - clock_zero
-            write_arrays(run.path / CHECKPOINT, state_arrays(parts), asdict(standing))
+            standing.seconds = rows[-1]["seconds"] = time.perf_counter() - clock_zero
+            run.log(rows, policy)
+            write_arrays(run.path / CHECKPOINT, state, asdict(standing))
             bar.set_postfix(cost=f"{verdict['cost']:.2f}", best=f"{standing.best_cost:.2f}", refresh=False)
+            if recipe.one_round:
+                break
     return standing

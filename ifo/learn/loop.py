@@ -1,7 +1,8 @@
 """The on-policy loop that every method shares. Methods differ only in their reward source."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -12,8 +13,10 @@ from ifo.arrays import Array
 from ifo.config import Learning
 from ifo.errors import IfoError
 from ifo.learn.advantages import advantages
+from ifo.learn.guide import Guide
 from ifo.learn.networks import Actor, Normalised
 from ifo.learn.trpo import trpo_step
+from ifo.policy import Context
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
 from ifo.sim.task import Task
@@ -30,34 +33,45 @@ class RewardSource(Protocol):
 class Learner(nn.Module):
     """The actor, its critic, and the update of both."""
 
-    def __init__(self, task: Task, settings: Learning, device: torch.device) -> None:
+    def __init__(self, task: Task, settings: Learning, device: torch.device, context: Context) -> None:
         super().__init__()
         self.settings, self.device = settings, device
-        self.actor = Actor(task.observation_size, task.action_space, settings.hidden, settings.log_std)
-        self.critic = Normalised([task.observation_size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1)
+        self.actor = Actor(task.observation_size, task.action_space, settings.hidden, settings.log_std, context)
+        self.critic = Normalised(
+            [task.observation_size + context.size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1
+        )
         self.to(device)
         self.optimiser = torch.optim.Adam(self.critic.parameters(), settings.critic_rate, fused=True)
 
-    def improve_actor(self, rollout: Rollout, rewards: Array, afterlife: Array) -> tuple[float, Tensor]:
+    def improve_actor(
+        self, rollout: Rollout, rewards: Array, afterlife: Array, guide: Guide | None = None
+    ) -> tuple[float, Tensor]:
         """Returns the step's KL, and the critic's targets."""
         discount = self.settings.discount
-        observations = self._flat(rollout.observations)
+        observations = self.flat(rollout.observations)
         self.actor.network.observe(observations)
         self.critic.observe(observations)
         # The critic predicts (1 - discount) × return, which has the size of one reward.
         with torch.no_grad():
             values = self.critic(observations).cpu().numpy().reshape(rewards.shape)
-            next_values = self.critic(self._flat(rollout.next_observations)).cpu().numpy().reshape(rewards.shape)
+            next_values = self.critic(self.flat(rollout.next_observations)).cpu().numpy().reshape(rewards.shape)
         next_values = np.where(rollout.terminated, afterlife, next_values)
         gains = advantages((1 - discount) * rewards, values, next_values, rollout.ended, discount, self.settings.trace)
         if not np.isfinite(gains).all():
             raise IfoError("Training stopped: the simulation or the reward gave numbers that are not finite.")
-        standardised = self._flat(((gains - gains.mean()) / (gains.std() + 1e-8)).astype(np.float32))
-        kl = trpo_step(self.actor, observations, self._flat(rollout.choices), standardised, self.settings)
-        return kl, self._flat((gains + values).astype(np.float32))
+        standardised = self.flat(((gains - gains.mean()) / (gains.std() + 1e-8)).astype(np.float32))
+        kl = trpo_step(
+            self.actor,
+            observations,
+            self.flat(rollout.choices),
+            standardised,
+            self.settings,
+            guide.penalty(self.actor) if guide else None,
+        )
+        return kl, self.flat((gains + values).astype(np.float32))
 
     def improve_critic(self, rollout: Rollout, targets: Tensor) -> float:
-        observations = self._flat(rollout.observations)
+        observations = self.flat(rollout.observations)
         for _ in range(self.settings.critic_epochs):
             for batch in torch.randperm(len(targets)).split(self.settings.critic_batch):
                 loss = nn.functional.mse_loss(self.critic(observations[batch])[:, 0], targets[batch])
@@ -66,24 +80,37 @@ class Learner(nn.Module):
                 self.optimiser.step()
         return loss.item()
 
-    def _flat(self, array: Array) -> Tensor:
+    def flat(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.device).flatten(0, 1)
 
 
-def learn(pool: Pool, learner: Learner, reward: RewardSource, iterations: int) -> Iterator[dict[str, float]]:
+def embedded_rollout(pool: Pool, embed: Callable[[Array], Array]) -> Rollout:
+    """The rollout under way, with embeddings in place of its views."""
+    rollout = pool.finish_rollout()
+    return replace(rollout, views=embed(rollout.views))
+
+
+def learn(
+    pool: Pool,
+    learner: Learner,
+    reward: RewardSource,
+    embed: Callable[[Array], Array],
+    guide: Guide | None,
+    iterations: int,
+) -> Iterator[dict[str, float]]:
     """Run some iterations, yielding the numbers of each. The pool is idle again after the last."""
     pool.start_rollout(learner.actor.snapshot(), learner.settings.rollout_steps)
     for remaining in reversed(range(iterations)):
         started = time.perf_counter()
-        rollout = pool.finish_rollout()
+        rollout = embedded_rollout(pool, embed)
         collected = time.perf_counter()
         rewards, afterlife = reward.score(rollout)
-        kl, targets = learner.improve_actor(rollout, rewards, afterlife)
+        kl, targets = learner.improve_actor(rollout, rewards, afterlife, guide)
         # Only the actor is needed for the next rollout, so the rest learns while the workers simulate.
         if remaining:
             pool.start_rollout(learner.actor.snapshot(), learner.settings.rollout_steps)
         value_loss = learner.improve_critic(rollout, targets)
-        reward_numbers = reward.update(rollout)
+        reward_numbers = reward.update(rollout) | (guide.update(rollout, last=not remaining) if guide else {})
         yield {
             "rollout_steps": rewards.size,
             "reward": float(rewards.mean()),

@@ -8,7 +8,8 @@ from gymnasium.spaces import Box, Discrete
 from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 
-from ifo.policy import Policy
+from ifo.arrays import Array
+from ifo.policy import Context, Policy
 
 MIN_OBSERVATION_STD = 0.05  # a sensor that hardly varies is not blown up into noise
 
@@ -67,8 +68,11 @@ class Normalised(nn.Module):
 
 
 class Actor(nn.Module):
-    def __init__(self, observation_size: int, actions: Box | Discrete, hidden: int, log_std: float) -> None:
+    def __init__(
+        self, observation_size: int, actions: Box | Discrete, hidden: int, log_std: float, context: Context
+    ) -> None:
         super().__init__()
+        self.observation_size, self.context = observation_size, context
         if isinstance(actions, Discrete):
             outputs, spreads = int(actions.n), 0
             self.low = np.array([actions.start])
@@ -77,14 +81,32 @@ class Actor(nn.Module):
             outputs = spreads = actions.shape[0]
             self.low = np.where(np.isfinite(actions.low), actions.low, -1).astype(np.float32)
             self.high = np.where(np.isfinite(actions.high), actions.high, 1).astype(np.float32)
-        self.network = Normalised([observation_size, hidden, hidden, outputs], nn.Tanh, output_gain=0.01)
+        self.outputs = outputs
+        self.network = Normalised([observation_size + context.size, hidden, hidden, outputs], nn.Tanh, output_gain=0.01)
         self.log_std = nn.Parameter(torch.full((spreads,), log_std), requires_grad=spreads > 0)
 
     def forward(self, observations: Tensor) -> Distribution:
-        outputs = self.network(observations)
-        if not self.log_std.numel():
+        return self.distribution(self.network(observations), self.log_std)
+
+    @staticmethod
+    def distribution(outputs: Tensor, log_std: Tensor) -> Distribution:
+        if not log_std.numel():
             return Categorical(logits=outputs, validate_args=False)
-        return Independent(Normal(outputs, self.log_std.exp(), validate_args=False), 1, validate_args=False)
+        return Independent(Normal(outputs, log_std.exp(), validate_args=False), 1, validate_args=False)
+
+    def choices_for(self, actions: Array) -> Array:
+        """The inverse of `Policy.to_action`."""
+        if not self.log_std.numel():
+            return actions - self.low[0]
+        return 2 * (actions - self.low) / (self.high - self.low) - 1
+
+    def efforts(self, choices: Array) -> Array:
+        """[..., outputs] choices as they take effect: within their bounds, or one-hot."""
+        return np.clip(choices, -1, 1) if self.log_std.numel() else np.eye(self.outputs, dtype=np.float32)[choices]
+
+    def cloning_error(self, inputs: Tensor, efforts: Tensor) -> Tensor:
+        outputs = self.network(inputs)
+        return ((outputs if self.log_std.numel() else outputs.softmax(-1)) - efforts).square().sum(-1).mean()
 
     @torch.no_grad()
     def limit_noise(self, std: float) -> None:
@@ -102,4 +124,5 @@ class Actor(nn.Module):
             self.log_std.cpu().numpy().copy(),
             self.low,
             self.high,
+            self.context,
         )

@@ -17,6 +17,7 @@ class Standing:
     best_cost: float = WORST
     best_steps: int = 0
     learned: bool = False
+    matched: bool = False  # the kept policy is so close that more training would not show
     gain_steps: int = 0  # when the last meaningful gain was
     marks: dict[str, float] = field(default_factory=dict)  # each measure at its own last one
 
@@ -27,6 +28,7 @@ class Standing:
                 self.marks[measure], self.gain_steps = verdict[measure], self.steps
         if verdict["cost"] > self.cost_to_beat:
             return False
+        self.matched = bool(verdict.get("matched"))
         self.best_cost = min(self.best_cost, verdict["cost"])
         self.best_steps, self.learned = self.steps, bool(verdict["learned"])
         return True
@@ -37,4 +39,5 @@ class Standing:
         return self.best_cost + NEAR_TIE * abs(self.best_cost)
 
     def converged(self, least_patience: int) -> bool:
-        return self.learned and self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
+        stalled = self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
+        return self.matched or (self.learned and stalled)

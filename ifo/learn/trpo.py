@@ -1,11 +1,10 @@
 """One step of Trust Region Policy Optimization (Schulman et al. 2015)."""
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import kl_divergence
+from torch.distributions import Distribution, kl_divergence
 from torch.nn.utils import parameters_to_vector
 
 from ifo.config import Learning
@@ -32,27 +31,71 @@ def conjugate_gradient(multiply: Callable[[Tensor], Tensor], target: Tensor, ste
     return solution
 
 
-def trpo_step(actor: Actor, observations: Tensor, choices: Tensor, advantages: Tensor, settings: Learning) -> float:
-    """Improve the surrogate objective within the KL bound, or leave the actor as it was. Returns the KL."""
+@torch.no_grad()
+def fisher_product(actor: Actor, observations: Tensor) -> Callable[[Tensor], Tensor]:
+    """`v ↦ Jᵀ M J v`, the Hessian of the KL: J takes the parameters to the network's outputs, and M is their Fisher.
+
+    Written out, it takes a third of the time of differentiating the KL twice.
+    """
+    network = actor.network
+    linears, inputs = network.linears, [(observations - network.mean) / network.std]
+    for linear in linears[:-1]:
+        inputs.append(linear(inputs[-1]).tanh())
+    slopes = [1 - hidden.square() for hidden in inputs[1:]]
+    probabilities = linears[-1](inputs[-1]).softmax(-1)
+    sizes = [parameter.numel() for parameter in actor.parameters()]  # log_std, then each layer's weight and bias
+
+    @torch.no_grad()
+    def multiply(vector: Tensor) -> Tensor:
+        spread, *parts = vector.split(sizes)
+        change, *later = (
+            torch.addmm(bias, hidden, weight.view_as(linear.weight).T)
+            for linear, hidden, weight, bias in zip(linears, inputs, parts[::2], parts[1::2], strict=True)
+        )
+        for own, linear, slope in zip(later, linears[1:], slopes, strict=True):
+            change = own.addmm_(change * slope, linear.weight.T)
+        if spread.numel():
+            change = change * (-2 * actor.log_std).exp() / len(change)
+        else:
+            change = probabilities * (change - (probabilities * change).sum(1, keepdim=True)) / len(change)
+        products: list[Tensor] = []
+        for layer in reversed(range(len(linears))):
+            products[:0] = (change.T @ inputs[layer]).flatten(), change.sum(0)
+            if layer:
+                change = change @ linears[layer].weight * slopes[layer - 1]
+        return torch.cat([2 * spread, *products])
+
+    return multiply
+
+
+def trpo_step(
+    actor: Actor,
+    observations: Tensor,
+    choices: Tensor,
+    advantages: Tensor,
+    settings: Learning,
+    penalty: Callable[[], Tensor] | None = None,
+) -> float:
+    """Improve the surrogate objective within the KL bound, or leave the actor as it was. Returns the KL.
+
+    `penalty` is a further function of the actor, which is subtracted from the objective.
+    """
     parameters = [parameter for parameter in actor.parameters() if parameter.requires_grad]
     sample = observations[torch.randperm(len(observations))[: settings.fisher_samples]]
-    with torch.no_grad():
-        old, old_on_sample = actor(observations), actor(sample)
-        old_log_probability = old.log_prob(choices)
+    outputs = actor.network(observations)
+    old = actor.distribution(outputs.detach(), actor.log_std.detach())
+    old_log_probability = old.log_prob(choices)
 
-    def surrogate_and_kl() -> tuple[Tensor, Tensor]:
-        new = actor(observations)
-        return ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean(), kl_divergence(old, new).mean()
+    def surrogate(new: Distribution) -> Tensor:
+        value = ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean()
+        return value - penalty() if penalty else value
 
-    def gradient(value: Tensor, **options: Any) -> Tensor:
-        return torch.cat([part.flatten() for part in torch.autograd.grad(value, parameters, **options)])
-
-    before, _ = surrogate_and_kl()
-    ascent = gradient(before)
-    kl_gradient = gradient(kl_divergence(old_on_sample, actor(sample)).mean(), create_graph=True)
+    before = surrogate(actor.distribution(outputs, actor.log_std))
+    ascent = parameters_to_vector([part.contiguous() for part in torch.autograd.grad(before, parameters)])
+    undamped = fisher_product(actor, sample)
 
     def fisher(vector: Tensor) -> Tensor:
-        return gradient(kl_gradient @ vector, retain_graph=True) + settings.damping * vector
+        return undamped(vector) + settings.damping * vector
 
     direction = conjugate_gradient(fisher, ascent, settings.conjugate_steps)
     # The step at which the quadratic model of the KL, s' F s / 2, reaches the bound.
@@ -62,8 +105,9 @@ def trpo_step(actor: Actor, observations: Tensor, choices: Tensor, advantages: T
         start = parameters_to_vector(parameters)
         for backtrack in range(BACKTRACKS):
             _assign(parameters, start + BACKTRACK_FACTOR**backtrack * step)
-            after, kl = surrogate_and_kl()
-            if kl <= settings.max_kl and after > before:  # false for NaN too
+            new = actor(observations)
+            kl = kl_divergence(old, new).mean()
+            if kl <= settings.max_kl and surrogate(new) > before:  # false for NaN too
                 return float(kl)
         _assign(parameters, start)
     return 0.0

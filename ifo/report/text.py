@@ -7,11 +7,14 @@ OUTPUTS = {
     "Policy": "policy.safetensors",
     "Video": "side_by_side.mp4",
     "Report": "report.html",
+    "Modes": "modes.json",
     "Metrics": "metrics.jsonl",
 }
 
 
 def _figures(result: dict[str, Any]) -> list[str]:
+    if "modes" in result:
+        return [line for mode, own in enumerate(result["modes"]) for line in (f"Mode {mode}", *_figures(own))]
     lengths = result["lengths"]
     lines = [
         f"Return {result['return']:.0f} over {len(lengths)} episodes"
@@ -31,6 +34,7 @@ def _trained(result: dict[str, Any]) -> str:
         f"Trained for {result['steps']:,} steps in {result['seconds']:.0f} s;"
         f" kept the policy from step {result['policy_steps']:,}."
     ]
+    lines += [f"{result['method']} is privileged: it saw true states and actions."] if result.get("privileged") else []
     lines += [result["verdict"]] if "verdict" in result else []
     paths = {label: Path(result["out"], name) for label, name in OUTPUTS.items()}
     return "\n".join(
@@ -50,7 +54,23 @@ def _inspected(result: dict[str, Any]) -> str:
     return "\n".join([*lines, f"Page: {result['page']}"])
 
 
+def _classified(result: dict[str, Any]) -> str:
+    lines = []
+    for name, mode in result["clips"].items():
+        spans = "; ".join(f"{own['mode']} from {own['start']:g} s" for own in result["timelines"].get(name, ()))
+        first = ", ".join(f"{value:+.2f}" for value in result["next_actions"][name][0])
+        lines.append(
+            f"{name!r}: mode {mode}{f' ({spans})' if spans else ''}, confidence {result['confidence'][name]:.2f},"
+            f" next action [{first}]"
+        )
+    return "\n".join(lines + [f"{name!r}: the robot cannot be read" for name in result["unread"]])
+
+
 BY_VERB = {
+    "compare": lambda result: f"{result['table']}\nPage: {result['page']}",
+    "classify": _classified,
+    "play": lambda result: f"Played {result['seconds']:.1f} s" + (f": {result['out']}" if result["out"] else "."),
+    "export": lambda result: f"{result['out']}: from {', '.join(result['inputs'])} to action",
     "train": _trained,
     "expert": _trained,
     "inspect": _inspected,

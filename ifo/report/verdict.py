@@ -9,6 +9,8 @@ LOW_CONFIDENCE = 0.8
 def verdict(summary: dict[str, Any], clips: list[dict[str, Any]], metrics: list[dict[str, Any]]) -> str:
     kept = next(row for row in metrics if row["steps"] == summary["policy_steps"])
     closer = f"{1 - kept['distance'] / kept['idle_distance']:.0%} closer to the demonstration than an idle agent"
+    if problems := summary.get("problems"):
+        return f"Not every mode is learned. {' '.join(problems)} Try a larger --steps, or fewer --modes."
     if summary["learned"]:
         return "Learned: the agent moves like the demonstration."
     if kept["falls"]:

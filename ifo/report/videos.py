@@ -1,8 +1,8 @@
 """Videos of what the encoder saw, and of the agent beside the demonstration."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain, islice, repeat
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -10,10 +10,11 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.config import Footage
+from ifo.embed.demonstration import Demonstration, Stretch
 from ifo.embed.frames import prepared_frames
 from ifo.embed.ingest import ReadClip
 from ifo.embed.reading import SKIP_REASONS, Status
-from ifo.policy import Policy
+from ifo.run import VIDEO, Run
 from ifo.sim.episodes import Stage
 from ifo.sim.skeleton import Skeleton
 from ifo.sim.task import Task
@@ -34,19 +35,44 @@ def write_overlay(path: Path, read: ReadClip, footage: Footage, skeleton: Skelet
     write_video(path, frames(), FPS)
 
 
-def write_side_by_side(path: Path, clips: list[ReadClip], footage: Footage, task: Task, policy: Policy) -> None:
-    """The longest stretch of the demonstration, with the body that was read from it, beside the agent."""
-    read, rows = max(
-        ((read, rows) for read in clips for rows in read.reading.stretches()), key=lambda pair: len(pair[1])
-    )
-    shown = [
-        _captioned(picture, "demonstration")
-        for picture, _ in islice(_overlaid(read, footage, task.skeleton, rows[0]), SIDE_BY_SIDE_SECONDS * FPS)
-    ]
+def write_side_by_side(
+    run: Run, clips: list[ReadClip], shown: Demonstration, footage: Footage, task: Task
+) -> list[str]:
+    """For each mode, the agent beside the longest stretches of its clips. Returns the files' names."""
+    names = [VIDEO, *(f"mode_{mode}.mp4" for mode in range(1, len(shown.by_mode)))]
     with closing(Stage(task, filmed=True)) as stage:
-        done = [_captioned(_fitted(picture), "agent") for picture in stage.film(policy, 0, SIDE_BY_SIDE_SECONDS, FPS)]
-    held = (islice(chain(side, repeat(side[-1])), max(len(shown), len(done))) for side in (shown, done))
-    write_video(path, map(np.hstack, zip(*held, strict=True)), FPS)
+        for mode, (name, own) in enumerate(zip(names, shown.by_mode, strict=True)):
+            longest = {
+                stretch.clip: stretch for stretch in sorted(own.stretches, key=lambda stretch: len(stretch.rows))
+            }
+            chosen = sorted(longest.values(), key=lambda stretch: -len(stretch.rows))[: 1 + (len(names) > 1)]
+            panels = [("demonstration", shown_pictures(clips, stretch, footage, task)) for stretch in chosen]
+            filmed = stage.film(run.policy().in_mode(mode), 0, SIDE_BY_SIDE_SECONDS, FPS)
+            write_panels(run.path / name, [*panels, (f"agent, mode {mode}" if len(names) > 1 else "agent", filmed)])
+    return names
+
+
+def shown_pictures(clips: list[ReadClip], stretch: Stretch, footage: Footage, task: Task) -> Iterator[Array]:
+    """Its clip from where the stretch begins, with the body that was read from it."""
+    read = clips[stretch.clip]
+    first = int(np.searchsorted(read.reading.seconds, stretch.start - 1e-6))
+    return (picture for picture, _ in _overlaid(read, footage, task.skeleton, first))
+
+
+def write_panels(path: Path, panels: Sequence[tuple[str, Iterable[Array]]]) -> None:
+    """Captioned videos at FPS, in rows of three. One that ends early holds its last picture."""
+    films = [
+        [_captioned(_fitted(picture), caption) for picture in islice(pictures, SIDE_BY_SIDE_SECONDS * FPS)]
+        for caption, pictures in panels
+    ]
+
+    def frame(index: int) -> Array:
+        pictures = [film[min(index, len(film) - 1)] for film in films]
+        rows = [np.hstack(pictures[first : first + 3]) for first in range(0, len(pictures), 3)]
+        width = max(row.shape[1] for row in rows)
+        return np.vstack([np.pad(row, ((0, 0), (0, width - row.shape[1]), (0, 0))) for row in rows])
+
+    write_video(path, map(frame, range(max(map(len, films)))), FPS)
 
 
 def _overlaid(

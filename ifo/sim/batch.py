@@ -13,6 +13,7 @@ STOCK_WALKERS = {
     f"pybullet_envs_gymnasium.gym_locomotion_envs:{name}BulletEnv"
     for name in ("Hopper", "Walker2D", "HalfCheetah", "Ant")
 }
+STOCK_PICTURE = 96, 72
 
 
 class Batch:
@@ -23,6 +24,9 @@ class Batch:
         made = [make_env(task.spec, render_mode) for _ in range(size)]
         self.envs = [env for env, _ in made]
         self.clients = [client or 0 for _, client in made]
+        for env in self.envs:
+            if hasattr(env.unwrapped, "_render_width"):  # a stock one, whose 320×240 would cost ten times as much
+                env.unwrapped._render_width, env.unwrapped._render_height = STOCK_PICTURE
         self.reseed(seed)
 
     def reseed(self, seed: int) -> None:
@@ -56,6 +60,10 @@ class Batch:
         body = self.task.robot()[0]
         return np.array([body.read(client) for client in self.clients[:count]])
 
+    def picture(self, index: int) -> Array:
+        """One copy's rendering, after a step."""
+        return self.envs[index].render()
+
 
 class WalkerBatch(Batch):
     """The stock walkers' dynamics, observations and terminations, in under half the time.
@@ -64,8 +72,8 @@ class WalkerBatch(Batch):
     same quantities in a few array calls.
     """
 
-    def __init__(self, task: Task, size: int, seed: int) -> None:
-        super().__init__(task, size, seed)
+    def __init__(self, task: Task, size: int, seed: int, render_mode: str | None = None) -> None:
+        super().__init__(task, size, seed, render_mode)
         self.body, skeleton = task.robot()
         self.stock: list[Any] = [env.unwrapped for env in self.envs]
         robot = self.stock[0].robot
@@ -124,6 +132,10 @@ class WalkerBatch(Batch):
     def readings(self, count: int) -> Array:
         return self.last_step[0][:count, : 7 + len(self.torques)]
 
+    def picture(self, index: int) -> Array:
+        self.stock[index].robot.body_real_xyz = self.last_step[0][index, :3]  # what the stock camera follows
+        return super().picture(index)
+
     def true_rewards(self) -> Array:
         state, actions, observations = self.last_step
         rewards = np.empty(len(state))
@@ -142,5 +154,5 @@ class WalkerBatch(Batch):
         return rewards + stock.joints_at_limit_cost * (np.abs(joints[:, ::2]) > 0.99).sum(1)
 
 
-def fastest_batch(task: Task, size: int, seed: int) -> Batch:
-    return (WalkerBatch if task.spec.entry_point in STOCK_WALKERS else Batch)(task, size, seed)
+def fastest_batch(task: Task, size: int, seed: int, render_mode: str | None = None) -> Batch:
+    return (WalkerBatch if task.spec.entry_point in STOCK_WALKERS else Batch)(task, size, seed, render_mode)

@@ -1,17 +1,22 @@
 """Whole episodes in the environment as its authors wrote it: for returns and for film."""
 
+import os
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from typing import Any, Protocol
 
 import numpy as np
 
 from ifo.arrays import Array
 from ifo.errors import IfoError
-from ifo.policy import Policy
 from ifo.sim.bullet import quiet
 from ifo.sim.camera import following_picture
 from ifo.sim.task import Task, make_env
+
+
+class Agent(Protocol):
+    def predict(self, observation: Any, state: Any = None) -> tuple[Array, Any]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,41 +24,54 @@ class Episode:
     total_reward: float
     steps: int
     terminated: bool
-    observations: Array  # [steps, O]
-    poses: Array  # [steps, D]; empty outside PyBullet
+    observations: Array  # [steps, O], each before its action
+    actions: Array
+    poses: Array  # [steps, D], each after it; empty outside PyBullet
 
 
 class Stage:
     """One environment, in which a policy acts deterministically."""
 
-    def __init__(self, task: Task, filmed: bool = False) -> None:
+    def __init__(self, task: Task, filmed: bool = False, windowed: bool = False) -> None:
         self.task = task
         self.renders = filmed and task.renders
         if filmed and not task.renders and task.body is None:
             raise IfoError(f"{task.name} cannot be filmed: it has no rgb_array render mode.")
-        self.env, client = make_env(task.spec, "rgb_array" if self.renders else None)
+        if windowed and "human" not in task.render_modes:
+            raise IfoError(f"{task.name} has no window. Leave out --gui for a video.")
+        # PyBullet ends the whole process when it finds no display.
+        if windowed and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+            raise IfoError("--gui needs a display, and DISPLAY is not set. Leave out --gui for a video.")
+        self.env, client = make_env(task.spec, "human" if windowed else "rgb_array" if self.renders else None)
         self.client = client or 0
 
     def close(self) -> None:
         with quiet():
             self.env.close()
 
-    def steps(self, policy: Policy, seed: int) -> Iterator[tuple[Array, float, bool]]:
-        """Yield (observation, reward, terminated) after the reset and after each step."""
+    def steps(self, policy: Agent, seed: int) -> Iterator[tuple[Array, Any, float, bool]]:
+        """Yield (observation, the action that led to it, reward, terminated) after the reset and after each step."""
         observation, _ = self.env.reset(seed=seed)
-        yield observation, 0.0, False
+        state = None
+        yield observation, None, 0.0, False
         for _ in range(self.task.episode_steps):
-            observation, reward, terminated, truncated, _ = self.env.step(policy.predict(observation)[0])
-            yield observation, float(reward), bool(terminated)
+            action, state = policy.predict(observation, state)
+            observation, reward, terminated, truncated, _ = self.env.step(action)
+            yield observation, action, float(reward), bool(terminated)
             if terminated or truncated:
                 return
 
-    def episode(self, policy: Policy, seed: int) -> Episode:
+    def episode(self, policy: Agent, seed: int) -> Episode:
         body = self.task.body
-        rows = [(*step, body and body.read(self.client)) for step in islice(self.steps(policy, seed), 1, None)]
-        observations, rewards, terminated, readings = zip(*rows, strict=True)
-        poses = body.poses(np.array(readings)) if body else np.empty(0)
-        return Episode(sum(rewards), len(rows), terminated[-1], np.array(observations), poses)
+        rows = [
+            (np.array(observation), *rest, body and body.read(self.client))
+            for observation, *rest in self.steps(policy, seed)
+        ]
+        observations, actions, rewards, terminated, readings = zip(*rows, strict=True)
+        poses = body.poses(np.array(readings[1:])) if body else np.empty(0)
+        return Episode(
+            sum(rewards), len(rows) - 1, terminated[-1], np.array(observations[:-1]), np.array(actions[1:]), poses
+        )
 
     def pose(self) -> Array:
         body = self.task.robot()[0]
@@ -67,7 +85,7 @@ class Stage:
 
     def film(
         self,
-        policy: Policy,
+        policy: Agent,
         seed: int,
         seconds: float,
         fps: float,

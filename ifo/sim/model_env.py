@@ -27,12 +27,12 @@ class ModelEnv(gymnasium.Env):
     The reward, 1 for staying up plus the speed along x, serves only `ifo eval` and `ifo expert`.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 60}  # noqa: RUF012
+    metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 60}  # noqa: RUF012
 
     def __init__(self, path: str, render_mode: str | None = None) -> None:
         self.render_mode = render_mode
         model = _parse(Path(path))
-        self.client = client = bullet.connect(bullet.DIRECT)
+        self.client = client = bullet.connect(bullet.GUI if render_mode == "human" else bullet.DIRECT)
         try:
             self._build(path, model)
         except (bullet.error, IfoError) as error:

@@ -18,7 +18,7 @@ from joblib import cpu_count
 from ifo.arrays import Array
 from ifo.errors import IfoError
 from ifo.policy import Policy
-from ifo.sim.rollout import Episodes, Rollout, Viewing
+from ifo.sim.rollout import Episodes, Rehearsal, Rollout, Viewing
 from ifo.sim.task import Task
 
 MIN_ENVIRONMENTS_PER_WORKER = 2
@@ -69,10 +69,11 @@ class Pool:
         self._ask("true_rewards", [()] * len(self.workers))
         return np.concatenate(self._replies(), axis=1)
 
-    def rehearse(self, policy: Policy | None, episodes: int, steps: int) -> list[tuple[Array, bool]]:
-        shares = np.array_split(np.arange(episodes), min(episodes, len(self.workers)))
-        counts = [min(len(share), size) for share, size in zip(shares, self.sizes, strict=False)]
-        self._ask("rehearse", [(policy, count, steps) for count in counts])
+    def rehearse(self, policy: Policy | None, episodes: int, until_a_fall: bool = False) -> list[Rehearsal]:
+        """That many episodes in each of the policy's modes."""
+        modes = np.tile(np.arange(policy.context.modes if policy else 1), episodes)
+        shares = np.array_split(modes, min(len(modes), len(self.workers)))
+        self._ask("rehearse", [(policy, share, until_a_fall) for share in shares])
         return [episode for reply in self._replies() for episode in reply]
 
     def terminal(self, poses: Array) -> Array:

@@ -1,17 +1,18 @@
 """Running a policy in a batch of environments, and what comes back."""
 
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
 
 from ifo.arrays import Array
-from ifo.policy import Policy
-from ifo.sim.batch import Batch, fastest_batch
+from ifo.policy import Context, Policy
+from ifo.sim.batch import fastest_batch
 from ifo.sim.task import Task
 
 IMAGE_SIZE = 64  # pixels
+CROSSOVER_SHARE = 0.15  # of starts that are in another mode's motion, which teaches a change of mode
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Episodes:
     """How training episodes start and how long they last."""
 
     steps: int
-    start_poses: Array | None = None  # [S, D] from the demonstration
-    start_velocities: Array | None = None
+    context: Context = Context()  # noqa: RUF009 (it is frozen)
+    starts: tuple[tuple[Array, Array], ...] = ()  # for each mode, poses [S, D] from the clips and their velocities
     start_share: float = 0.0  # of episodes that begin in one of them
 
 
@@ -37,26 +38,44 @@ class Episodes:
 class Rollout:
     """T steps of N environments. It holds no true reward, so no imitation method can read one."""
 
-    observations: Array  # [T, N, O]
+    observations: Array  # [T, N, O], with the context
     choices: Array  # [T, N, A], or [T, N] if discrete
     next_observations: Array  # [T, N, O], before any reset
     terminated: Array  # [T, N]
     ended: Array  # [T, N] terminated, or cut off by a time limit
+    modes: Array  # [T, N] each episode's latent code
+    ages: Array  # [T, N] the episode's steps so far, this one included
     views: Array  # [lag + T / stride, N, ...]; the first `lag` are carried over from the rollout before
     paired: Array  # [T / stride, N] whether views[i] and views[i + lag] lie in one episode
+
+    def at_views(self, array: Array) -> Array:
+        """From [T, N, ...] to the steps that end in a view."""
+        stride = len(self.ended) // len(self.paired)
+        return array[stride - 1 :: stride]
+
+    def at_steps(self, array: Array) -> Array:
+        """From a value for each view to one for each step: that of the view which the step leads to."""
+        return np.repeat(array, len(self.ended) // len(array), axis=0)
 
     @classmethod
     def join(cls, parts: list["Rollout"]) -> "Rollout":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls)))
 
 
+class Rehearsal(NamedTuple):
+    """One deterministic episode from the stock start."""
+
+    mode: int
+    views: Array  # [steps / stride, ...]
+    actions: Array  # [steps, ...]
+    terminated: bool
+
+
 class Collector:
     """Keeps a batch of episodes going from one rollout to the next."""
 
     def __init__(self, task: Task, size: int, seed: int, viewing: Viewing) -> None:
-        self.batch = (
-            Batch(task, size, seed, "rgb_array") if viewing.kind == "image" else fastest_batch(task, size, seed)
-        )
+        self.batch = fastest_batch(task, size, seed, "rgb_array" if viewing.kind == "image" else None)
         self.task, self.size, self.viewing = task, size, viewing
         self.begin(Episodes(task.episode_steps), seed)
 
@@ -65,8 +84,7 @@ class Collector:
         self.random = np.random.default_rng(seed)
         self.batch.reseed(seed)
         self.observations = np.zeros((self.size, self.task.observation_size), dtype=np.float32)
-        self.ages = np.zeros(self.size, dtype=int)
-        self.views_since_reset = np.zeros(self.size, dtype=int)
+        self.ages, self.lifespans, self.modes, self.views_since_reset = np.zeros((4, self.size), dtype=int)
         self.recent_views: list[Array] = []
         for index in range(self.size):
             self._restart(index, stagger=True)
@@ -76,12 +94,13 @@ class Collector:
         rows, rewards, paired = [], [], []
         views = self.recent_views
         for step in range(1, steps + 1):
-            choices = policy.choose(self.observations, self.random)
+            inputs = policy.context.inputs(self.observations, self.modes, self.ages)
+            choices = policy.choose(inputs, self.random)
             next_observations, terminated, truncated = self.batch.step(policy.to_action(choices))
             self.ages += 1
             self.views_since_reset += step % stride == 0
-            ended = terminated | truncated | (self.ages >= self.episodes.steps)
-            rows.append((self.observations, choices, next_observations, terminated, ended))
+            ended = terminated | truncated | (self.ages >= self.lifespans)
+            rows.append((inputs, choices, next_observations, terminated, ended, self.modes.copy(), self.ages.copy()))
             if self.viewing.kind == "reward":
                 rewards.append(self.batch.true_rewards())
             if step % stride == 0:
@@ -93,9 +112,10 @@ class Collector:
         self.rewards = np.array(rewards)
         self.recent_views = views[len(views) - lag :]
         views = [views[0]] * (lag + len(paired) - len(views)) + views
-        observations, choices, next_observations, terminated, ended = map(np.array, zip(*rows, strict=True))
+        inputs, choices, observations, terminated, ended, modes, ages = map(np.array, zip(*rows, strict=True))
+        next_inputs = policy.context.inputs(observations, modes, ages)
         return Rollout(
-            observations, choices, next_observations, terminated, ended, self._stack(views), np.array(paired)
+            inputs, choices, next_inputs, terminated, ended, modes, ages, self._stack(views), np.array(paired)
         )
 
     def true_rewards(self) -> Array:
@@ -103,29 +123,39 @@ class Collector:
         assert self.viewing.kind == "reward"
         return self.rewards
 
-    def rehearse(self, policy: Policy | None, count: int, steps: int) -> list[tuple[Array, bool]]:
-        """The views of `count` deterministic episodes from the stock start, and whether each terminated.
+    def rehearse(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
+        """An episode in each of `modes`, or an idle one without a policy. Training needs a new `begin` afterwards."""
+        rehearsals: list[Rehearsal] = []
+        for first in range(0, len(modes), self.size):
+            if not (until_a_fall and any(rehearsal.terminated for rehearsal in rehearsals)):
+                rehearsals += self._rehearse_together(policy, modes[first : first + self.size], until_a_fall)
+        return rehearsals
 
-        Without a policy the agent stays idle. The training episodes start afresh afterwards.
-        """
+    def _rehearse_together(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
+        count, stride = len(modes), self.viewing.stride
         observations = np.array([self.batch.reset(index) for index in range(count)], dtype=np.float32)
-        idle = np.array([self.task.idle_action] * count)
-        lengths = np.full(count, steps + 1)
-        views = []
-        for step in range(1, steps + 1):
-            observations, terminated, _ = self.batch.step(policy.predict(observations)[0] if policy else idle)
-            if step % self.viewing.stride == 0:
+        action = np.array([self.task.idle_action] * count)
+        lengths, over, fell = np.zeros(count, dtype=int), np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
+        views, actions = [], []
+        for step in range(self.task.episode_steps):
+            if policy:
+                action = policy.to_action(policy.choose(policy.context.inputs(observations, modes, step), None))
+            observations, terminated, truncated = self.batch.step(action)
+            actions.append(action)
+            if (step + 1) % stride == 0:
                 views.append(self._view(count))
-            lengths[terminated] = np.minimum(lengths[terminated], step)
-            if views and lengths.max() <= steps:
+            lengths += ~over
+            fell |= terminated & ~over
+            over |= terminated | truncated
+            if views and (over.all() or (until_a_fall and fell.any())):
                 break
-            for ended in np.flatnonzero(terminated):  # an environment need not survive a step past its end
+            for ended in np.flatnonzero(terminated | truncated):  # an environment need not survive a step past its end
                 observations[ended] = self.batch.reset(int(ended))
-        for index in range(count):
-            self._restart(index, stagger=True)
-        seen = self._stack(views)
-        kept = np.maximum(lengths // self.viewing.stride, 1)
-        return [(seen[: kept[index], index], bool(lengths[index] <= steps)) for index in range(count)]
+        seen, done = self._stack(views), np.array(actions)
+        return [
+            Rehearsal(int(modes[index]), seen[: max(length // stride, 1), index], done[:length, index], fell[index])
+            for index, length in enumerate(lengths)
+        ]
 
     def terminal(self, poses: Array) -> Array:
         """[S] whether the environment ends an episode in each pose."""
@@ -135,21 +165,26 @@ class Collector:
 
     def _restart(self, index: int, stagger: bool = False) -> None:
         """With `stagger` the episode is cut at a random age, so that the copies do not run in step."""
-        poses, velocities = self.episodes.start_poses, self.episodes.start_velocities
+        episodes, random = self.episodes, self.random
+        mode = self.modes[index] = random.integers(episodes.context.modes)
         ended = True
-        if poses is not None and velocities is not None and self.random.random() < self.episodes.start_share:
-            start = self.random.integers(len(poses))
+        if episodes.starts and random.random() < episodes.start_share:
+            if len(episodes.starts) > 1 and random.random() < CROSSOVER_SHARE:
+                mode = random.integers(len(episodes.starts))
+            poses, velocities = episodes.starts[mode]
+            start = random.integers(len(poses))
             self.observations[index], ended = self.batch.reset_to(index, poses[start], velocities[start])
         if ended:
             self.observations[index] = self.batch.reset(index)
-        self.ages[index] = self.random.integers(self.episodes.steps) if stagger else 0
+        self.ages[index] = 0
+        self.lifespans[index] = episodes.steps - (random.integers(episodes.steps) if stagger else 0)
         self.views_since_reset[index] = 0
 
     def _view(self, count: int) -> Array:
         if self.viewing.kind == "pose":
             return self.batch.readings(count)
         if self.viewing.kind == "image":
-            return np.array([thumbnail(env.render()) for env in self.batch.envs[:count]])
+            return np.array([thumbnail(self.batch.picture(index)) for index in range(count)])
         return np.zeros((count, 0))
 
     def _stack(self, views: list[Array]) -> Array:

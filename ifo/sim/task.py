@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box, Discrete
 
+import ifo.envs  # noqa: F401  (registers them)
 from ifo.errors import IfoError, suggestion
 from ifo.sim.anatomy import measure_skeleton
 from ifo.sim.body import Body, body_ids, find_body, moving_joints
@@ -29,10 +30,14 @@ class Task:
     action_space: Box | Discrete
     step_seconds: float
     episode_steps: int
-    renders: bool  # in rgb_array mode
-    body: Body | None  # None outside PyBullet
+    render_modes: tuple[str, ...]
+    body: Body | None  # None outside PyBullet, and where the camera rides on the robot
     skeleton: Skeleton | None
     one_per_process: bool  # the environment talks to PyBullet's default client, so copies would collide
+
+    @property
+    def renders(self) -> bool:
+        return "rgb_array" in self.render_modes
 
     @property
     def idle_action(self) -> Any:
@@ -42,7 +47,7 @@ class Task:
     def robot(self) -> tuple[Body, Skeleton]:
         if self.body is None or self.skeleton is None:
             raise IfoError(
-                f"{self.name} has no jointed PyBullet robot, which the pose encoder needs. Try --encoder resnet18."
+                f"{self.name} shows no jointed PyBullet robot, which the pose encoder needs. Try --encoder resnet18."
             )
         return self.body, self.skeleton
 
@@ -78,7 +83,7 @@ def open_task(env_name: str | os.PathLike[str]) -> Task:
         if not isinstance(env.action_space, Box | Discrete) or len(env.action_space.shape or ()) > 1:
             raise IfoError(f"{name} takes actions in {env.action_space}; a flat Box or a Discrete is needed.")
         body = skeleton = None
-        if client is None:
+        if client is None or env.metadata.get("first_person"):
             step_seconds = 1 / env.metadata.get("render_fps", 30)
         else:
             step_seconds = _time_one_step(env, client)
@@ -95,11 +100,17 @@ def open_task(env_name: str | os.PathLike[str]) -> Task:
             action_space=env.action_space,
             step_seconds=step_seconds,
             episode_steps=spec.max_episode_steps or DEFAULT_EPISODE_STEPS,
-            renders="rgb_array" in env.metadata.get("render_modes", ()),
+            render_modes=tuple(env.metadata.get("render_modes", ())),
             body=body,
             skeleton=skeleton,
             one_per_process=client is not None and _copies_collide(spec),
         )
+
+
+def import_from_here() -> None:
+    """Let a module that the user names be found in the working directory, as `python` itself would."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
 
 
 def _find_spec(name: str) -> EnvSpec:
@@ -108,8 +119,7 @@ def _find_spec(name: str) -> EnvSpec:
         return EnvSpec("Model-v0", entry_point, max_episode_steps=DEFAULT_EPISODE_STEPS, kwargs={"path": name})
     module, _, env_id = name.rpartition(":")
     if module:
-        if os.getcwd() not in sys.path:
-            sys.path.append(os.getcwd())
+        import_from_here()
         try:
             __import__(module)
         except ImportError as error:

@@ -57,7 +57,7 @@ def _import_decord() -> ModuleType:
         return importlib.import_module("decord")
     except ImportError as error:
         raise VideoError(
-            "decord is not installed: add the `decord` extra (pip install 'ifo[decord]'), or use the default decoder"
+            "decord is not installed: add the `decord` extra (pip install '.[decord]'), or use the default decoder"
         ) from error
 
 

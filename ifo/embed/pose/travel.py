@@ -16,6 +16,7 @@ from ifo.sim.skeleton import Skeleton, X, Y, Z
 LONGEST_FLIGHT = 0.7  # seconds; the body is taken to touch the floor at least this often
 # In correlation, for each body size a second: of a change in speed, and of a speed that the foot disputes.
 JERK_COST, FOOT_COST = 0.15, 0.03
+DISPUTED = 0.6  # of the foot's speed
 
 
 def over_ground(
@@ -69,7 +70,11 @@ def over_ground(
 
     if len(known) > len(frames) / 2:
         filled = [np.interp(frames, known, column) for column in options[known, chosen[known]].T]
-        return moving_at(np.column_stack(filled)), Travel.FLOOR
+        # A foot that barely touches down understates the speed. A floor that says far less still has matched
+        # along its own stripes.
+        disputed = skeleton.on_ground and abs(foot[X]) > skeleton.size / 2 and filled[0].mean() / foot[X] < DISPUTED
+        if not disputed:
+            return moving_at(np.column_stack(filled)), Travel.FLOOR
     if not skeleton.on_ground or np.ptp(poses[:, X]) > 0.5 * skeleton.size:
         return moving_at(still_camera), Travel.FIXED_CAMERA
     foot = planted_foot_velocity(skeleton, moving_at(still_camera), seconds)
