@@ -12,6 +12,10 @@ def _paced(speed: Array, target: float) -> Array:
     return 2 * np.maximum(1 - np.abs(speed / target - 1), -0.2) - speed
 
 
+def _tilt(observations: Array) -> Array:
+    return 3 * np.maximum(np.abs(observations[..., PITCH]) - 0.2, 0)
+
+
 def forward(observations: Array) -> Array:
     """Draws a robot out of standing still, which the stock reward pays well for."""
     return _paced(observations[..., SPEED] / 0.3, 1.3)
@@ -23,7 +27,11 @@ def backward(observations: Array) -> Array:
 
 def level(observations: Array) -> Array:
     """Forward with the back near level. Left alone, HalfCheetah slides along on its head."""
-    return forward(observations) - 3 * np.maximum(np.abs(observations[..., PITCH]) - 0.2, 0)
+    return forward(observations) - _tilt(observations)
+
+
+def level_backward(observations: Array) -> Array:
+    return _paced(observations[..., SPEED] / 0.3, -1.0) - _tilt(observations)
 
 
 def scampering(observations: Array) -> Array:

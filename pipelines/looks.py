@@ -10,13 +10,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pybullet_data
+from scipy import ndimage
 
 from ifo.arrays import Array
-from ifo.policy import Policy
 from ifo.sim.body import body_ids
 from ifo.sim.bullet import bullet, quiet
 from ifo.sim.camera import Camera
-from ifo.sim.episodes import Stage
+from ifo.sim.episodes import Agent, Stage
 
 PHOTOGRAPHS = (
     "table/table.png",
@@ -27,16 +27,27 @@ PHOTOGRAPHS = (
 )
 
 
-def restyled_frames(stage: Stage, policy: Policy, seed: int, seconds: float, poses: list[Array]) -> Iterator[Array]:
-    """Frames at 30 fps of one episode in a look drawn from `seed`. Appends each frame's true pose to `poses`."""
+def restyled_frames(
+    stage: Stage, policy: Agent, seed: int, seconds: float, poses: list[Array], clear: bool = False
+) -> Iterator[Array]:
+    """Frames at 30 fps of one episode in a look drawn from `seed`. Appends each frame's true pose to `poses`.
+
+    Left to chance, some robots are camouflaged. With `clear`, the floor is mild and the robot stands out from it.
+    """
     random = np.random.default_rng(seed)
     body, skeleton = stage.task.robot()
     palette = random.uniform(0.05, 1, (random.choice([1, 2, 9]), 3))
+    shades = None
+    if clear:
+        floor = random.uniform(50, 205, 3)
+        shades = floor - 25, floor + 25
+        while (alike := np.linalg.norm(255 * palette - floor, axis=1) < 130).any():
+            palette[alike] = random.uniform(0, 1, (alike.sum(), 3))
     for index, link in enumerate(skeleton.bone_links):
         colour = [*palette[index * len(palette) // len(skeleton.bone_links)], 1]
         bullet.changeVisualShape(body.id, link, rgbaColor=colour, physicsClientId=stage.client)
     if skeleton.on_ground:
-        _restyle_floor(stage, random)
+        _restyle_floor(stage, random, shades)
 
     width, height = [(320, 240), (426, 240), (300, 300)][random.integers(3)]
     motion = random.choice(["following", "shaking", "fixed"])
@@ -74,11 +85,12 @@ def restyled_frames(stage: Stage, policy: Policy, seed: int, seconds: float, pos
     return stage.film(policy, seed, seconds, 30, picture)
 
 
-def _restyle_floor(stage: Stage, random: np.random.Generator) -> None:
+def _restyle_floor(stage: Stage, random: np.random.Generator, shades: tuple[Array, Array] | None) -> None:
     photograph = cv2.imread(str(Path(pybullet_data.getDataPath(), random.choice(PHOTOGRAPHS))), cv2.IMREAD_GRAYSCALE)
     assert photograph is not None
     grey = cv2.equalizeHist(cv2.resize(photograph, (128, 128), interpolation=cv2.INTER_AREA))[..., None] / 255
-    dark, light = random.uniform(0, 130, 3), random.uniform(110, 255, 3)
+    dark, light = shades or (random.uniform(0, 130, 3), random.uniform(110, 255, 3))
+    grey = ndimage.gaussian_filter(grey, (2, 2, 0)) if shades else grey
     with tempfile.TemporaryDirectory() as folder, quiet():
         cv2.imwrite(f"{folder}/floor.png", (dark + grey * (light - dark)).astype(np.uint8))
         texture = bullet.loadTexture(f"{folder}/floor.png", stage.client)

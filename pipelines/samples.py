@@ -31,6 +31,7 @@ RECIPES = {
     "hopper_backward": Sample("HopperBulletEnv-v0", 400_000, gaits.backward),
     "walker2d": Sample("Walker2DBulletEnv-v0", 500_000, puppet_steps=900_000),
     "half_cheetah": Sample("HalfCheetahBulletEnv-v0", 500_000, gaits.level),
+    "half_cheetah_backward": Sample("HalfCheetahBulletEnv-v0", 300_000, gaits.level_backward, clips=0),
     "ant": Sample("AntBulletEnv-v0", 700_000, gaits.forward),
     "pendulum": Sample("InvertedPendulumBulletEnv-v0", 100_000),
     "scamper": Sample("docs/examples/scamper.urdf", 300_000, gaits.scampering),
@@ -55,7 +56,7 @@ def make(name: str, sample: Sample) -> None:
     run = train_expert(name, sample)
     print(name, "return", round(run["return"]), run["lengths"], flush=True)
     folder = SAMPLES / name
-    if not folder.exists():
+    if sample.clips and not folder.exists():
         filmed = ifo.record(run, out=folder, clips=sample.clips, seconds=sample.seconds)
         notes = {
             "env": sample.env,

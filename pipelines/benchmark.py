@@ -1,0 +1,126 @@
+"""Every method on the sample robots: `python -m pipelines.benchmark [CASE ...]`. It resumes.
+
+It needs the experts of `pipelines.samples`. Each run is a row of docs/benchmark.csv, and docs/benchmark.md and
+docs/benchmark.png are drawn from that file alone.
+"""
+
+import functools
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import ifo
+from ifo.report.rendering import Line, chart_image
+from pipelines import driving
+from pipelines.samples import EXPERTS, RECIPES
+from pipelines.scores import demonstration, floor, idle, mean_return
+from pipelines.tables import SEEDS, add_row, read_table
+
+WORK, TABLE = Path("runs/benchmark"), Path("docs/benchmark.csv")
+PAGE, FIGURE = TABLE.with_suffix(".md"), TABLE.with_suffix(".png")
+FROM_VIDEO = "gaifo", "bco", "tcn"
+METHODS = *FROM_VIDEO, "gail", "bc"
+CLIP_COUNTS, CLIP_SECONDS = (1, 2, 5, 10), 8
+INSIDE_SEEDS = range(200, 240, 5)  # drivers who all take the inside line
+MARKER = "<!-- table -->"
+
+
+@dataclass(frozen=True)
+class Case:
+    sample: str
+    steps: int
+    methods: tuple[str, ...] = METHODS
+    clips: int = 2  # from the stock camera; 0 for the unfamiliar ones of `pipelines.scores`
+
+
+CASES = {
+    "swingup": Case("swingup", 250_000),
+    "hopper": Case("hopper", 300_000),
+    "half_cheetah": Case("half_cheetah", 400_000),
+    "walker2d": Case("walker2d", 500_000),
+    "ant": Case("ant", 500_000),
+    **{f"hopper_{count}_clips": Case("hopper", 300_000, FROM_VIDEO, count) for count in CLIP_COUNTS if count != 2},
+    "pendulum": Case("pendulum", 100_000, FROM_VIDEO),
+    "bend": Case("bend", 24_000, FROM_VIDEO),
+    "hopper_changed_camera": Case("hopper", 300_000, FROM_VIDEO, clips=0),
+}
+
+
+def clips(case: Case) -> Path:
+    if not case.clips:
+        return demonstration(f"{case.sample}-unfamiliar")[0]
+    folder = WORK / "clips" / f"{case.sample}-{case.clips}"
+    if not folder.exists():
+        partial = folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        ifo.record(EXPERTS / case.sample, partial, clips=case.clips, seconds=CLIP_SECONDS, states=True)
+        partial.rename(folder)
+    return folder
+
+
+def measure(name: str, case: Case) -> None:
+    known = {(row["method"], row["seed"]) for row in read_table(TABLE) if row["case"] == name}
+    if len(known) == SEEDS * (len(case.methods) + 1):
+        return
+    options: dict[str, Any] = {"methods": case.methods, "seeds": SEEDS, "steps": case.steps}
+    if case.sample in driving.COURSES:
+        env, videos = driving.COURSES[case.sample], driving.clips(case.sample, INSIDE_SEEDS)
+        demonstrator = float(np.mean([driving.demonstrate(case.sample, seed)[1] for seed in INSIDE_SEEDS]))
+        result = ifo.compare(videos, env, WORK / name, encoder="pixels", **options)
+        lowest = max(mean_return(env, idle(env)), result["methods"]["control"]["return"]["iqm"])
+    else:
+        env, demonstrator = RECIPES[case.sample].env, demonstration(case.sample)[1]
+        result, lowest = ifo.compare(clips(case), env, WORK / name, **options), floor(env)
+    for run in result["runs"]:
+        if not run["error"] and (run["method"], str(run["seed"])) not in known:
+            score = (run["return"] - lowest) / (demonstrator - lowest)
+            figures = {key: round(run[key]) for key in ("steps", "seconds", "return")}
+            rounded = {"score": round(score, 2), "distance": round(run["distance"], 2)}
+            add_row(TABLE, {"case": name, "method": run["method"], "seed": run["seed"]} | figures | rounded)
+
+
+@functools.cache
+def scores(case: str, method: str) -> list[float]:
+    rows = sorted(read_table(TABLE), key=lambda row: row["seed"])
+    return [float(row["score"]) for row in rows if (row["case"], row["method"]) == (case, method)]
+
+
+def publish() -> None:
+    columns = *METHODS, "control"
+    lines = [f"| Case | Steps | {' | '.join(columns)} |", "|---" * (len(columns) + 2) + "|"]
+    for name, case in CASES.items():
+        cells = [
+            ", ".join(f"{score:.2f}" for score in scores(name, method))
+            or "not run" * (method in (*case.methods, "control"))
+            for method in columns
+        ]
+        lines.append(f"| {name} | {case.steps // 1000}k | {' | '.join(cells)} |")
+    before, _, after = PAGE.read_text("utf-8").split(MARKER)
+    PAGE.write_text(MARKER.join([before, "\n" + "\n".join(lines) + "\n", after]), "utf-8")
+
+    def medians(cases: dict[str, str], methods: tuple[str, ...]) -> list[Line]:
+        measured = [
+            {label: scores(case, method) for label, case in cases.items() if scores(case, method)} for method in methods
+        ]
+        return [
+            (list(own), [np.median(seeds) for seeds in own.values()], f"C{index}", method)
+            for index, (method, own) in enumerate(zip(methods, measured, strict=True))
+        ]
+
+    by_count = {str(count): "hopper" if count == 2 else f"hopper_{count}_clips" for count in CLIP_COUNTS}
+    panels = {
+        "Median score by robot": medians({name: name for name in CASES if name in RECIPES}, columns),
+        "Hopper, by number of clips": medians(by_count, FROM_VIDEO),
+        "Hopper, by camera": medians({"same": "hopper", "changed": "hopper_changed_camera"}, FROM_VIDEO),
+    }
+    FIGURE.write_bytes(chart_image(panels, "", columns=3))
+
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or CASES:
+        measure(chosen, CASES[chosen])
+    publish()

@@ -1,0 +1,109 @@
+"""ifo against its peers, one after another on the same cores: `python -m pipelines.race [ROBOT[:SEED] ...]`.
+
+Run it on an idle machine. Each race adds a row to docs/race.csv, unless it is there. The demonstrators are
+PyBullet's own, and the target is the return that scores 0.9.
+"""
+
+import functools
+import json
+import shutil
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from multiprocessing import get_context
+from pathlib import Path
+from sys import argv
+from typing import Any
+
+import numpy as np
+from joblib import cpu_count
+
+from ifo.recorded import save_recorded
+from ifo.run import SETTINGS, Run
+from ifo.sim.bullet import bullet
+from ifo.sim.episodes import Stage
+from ifo.sim.task import open_task
+from pipelines.bundled import bundled_policy
+from pipelines.peers import run_peer
+from pipelines.samples import RECIPES
+from pipelines.scores import demonstration, floor
+from pipelines.tables import measure_missing
+from pipelines.timing import timed
+
+TABLE, WORK = Path("docs/race.csv"), Path("runs/race")
+SEEDS, EPISODES, SHOWN_STEPS = 5, 5, 600
+PATIENCE = 5  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
+
+
+def physics_speed(env: str) -> float:
+    """Steps a second inside `stepSimulation` alone, while the demonstrator moves."""
+    spent, step = [], bullet.stepSimulation
+
+    def timed_step(**keywords: Any) -> None:
+        started = time.perf_counter()
+        step(**keywords)
+        spent.append(time.perf_counter() - started)
+
+    bullet.stepSimulation = timed_step
+    with closing(Stage(open_task(env))) as stage:
+        for seed in range(EPISODES):
+            stage.episode(bundled_policy(env), seed)
+    return len(spent) / sum(spent)
+
+
+@functools.cache
+def limit(env: str) -> float:
+    with ProcessPoolExecutor(cpu_count(), get_context("spawn")) as processes:
+        return sum(processes.map(physics_speed, [env] * cpu_count()))
+
+
+@functools.cache
+def fastest_processes(env: str) -> int:
+    """Whether sb3 is faster with its environments in its own process, or in others."""
+    trials = {count: run_peer("trpo", env=env, seed=0, seconds=1, chunk=6144, processes=count) for count in (1, 2)}
+    return max(trials, key=lambda count: trials[count]["steps_per_second"])
+
+
+def ours(env: str, clips: Path, target: float, seed: int) -> dict[str, Any]:
+    run = Run(WORK / f"{env}-{seed}")
+    shutil.rmtree(run.path, ignore_errors=True)
+    launched = time.time()
+    total, _ = timed("train", clips, "--env", env, "--seed", seed, "--out", run.path)
+    summary = json.loads((run.path / "summary.json").read_text())
+    figures: dict[str, Any] = {"ifo_seconds": None, "ifo_steps": None}
+    with closing(Stage(open_task(env))) as stage:
+        for row, policy in run.history():
+            if np.mean([stage.episode(policy, number).total_reward for number in range(EPISODES)]) >= target:
+                saved = (run.path / f"history/{row['steps']}.safetensors").stat().st_mtime
+                figures = {"ifo_seconds": round(saved - launched), "ifo_steps": row["steps"]}
+                break
+    return figures | {
+        "ifo_stops": round(total),
+        "ifo_starts": round((run.path / SETTINGS).stat().st_mtime - launched, 1),
+        "ifo_steps_per_second": round(summary["steps"] / summary["seconds"]),
+    }
+
+
+def race(robot: str, seed: int) -> dict[str, Any]:
+    env, (clips, demonstrator) = RECIPES[robot].env, demonstration(f"{robot}-bundled")
+    with closing(Stage(open_task(env))) as stage:
+        for clip in clips.glob("*.mp4"):
+            episode = stage.episode(bundled_policy(env), int(clip.stem))
+            save_recorded(clip, episode.observations[:SHOWN_STEPS], episode.actions[:SHOWN_STEPS])
+    target = floor(env) + 0.9 * (demonstrator - floor(env))
+    row = {"target": round(target)} | ours(env, clips, target, seed)
+    shared = {"env": env, "seed": seed, "clips": clips, "processes": fastest_processes(env)}
+    for peer in ("trpo", "gail"):
+        result = run_peer(peer, **shared, target=target, seconds=PATIENCE * (row["ifo_seconds"] or row["ifo_stops"]))
+        row[f"{peer}_seconds"] = ">" * (not result["reached"]) + str(round(result["seconds"]))
+        row |= {f"{peer}_{key}": round(result[key]) for key in ("steps", "steps_per_second")}
+    usual = run_peer("recipe", **shared | {"processes": min(cpu_count(), 2)}, seconds=1)
+    return row | {
+        "recipe_steps_per_second": round(usual["steps_per_second"]),
+        "limit": round(limit(env)),
+        "cores": cpu_count(),
+    }
+
+
+if __name__ == "__main__":
+    measure_missing(TABLE, argv[1:] or ["hopper", "ant"], race, SEEDS)
