@@ -101,7 +101,7 @@ class Compare(_Learns):
     """A control that sees no demonstration is always added."""
     seeds: int = 3
     """How many seeds, from 0."""
-    steps: int = 400_000
+    steps: int = 300_000
     """Each run's budget of environment steps, exploration included."""
     ray_address: str | None = None
     """Run the jobs on this Ray cluster. Default: local processes, one for each core."""

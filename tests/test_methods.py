@@ -23,27 +23,20 @@ def brief_tcn(monkeypatch):
 @pytest.mark.parametrize(
     "options",
     [
+        {"method": "bco", "steps": 8000},
+        {"method": "bco", "bco_alpha": 0, "steps": 8000},
         {"method": "gail", "steps": 20_000},
         {"method": "bc"},
-        {"objective": "wasserstein", "replay": 4, "steps": 24_000},
+        {"objective": "wasserstein", "replay": 4, "steps": 16_000},
         {"encoder": "tcn", "steps": 16_000},
     ],
     ids=str,
 )
 def test_it_learns_to_reach_the_goal(homing, tmp_path, options):
     run = ifo.train(homing, CIRCLES, tmp_path, **{"encoder": "pixels"} | options)
-    assert np.linalg.norm(circles.drawn(run, 0, seed=99)[30:] - GOAL, axis=1).mean() < 0.2  # it starts 0.54 away
+    gaps = np.linalg.norm(circles.drawn(run, 0, seed=99) - GOAL, axis=1)
+    assert gaps[:13].min() < 0.15  # it starts 0.54 away, and the demonstrator takes 9 steps
     assert run["privileged"] == (options.get("method") in ("gail", "bc"))
-
-
-@pytest.mark.parametrize("alpha", [0, 0.25])
-def test_bco_learns_a_circle(tmp_path, alpha):
-    circles.film(tmp_path / "clips", (0.35,), clips_each=2)
-    options = {"method": "bco", "bco_alpha": alpha, "encoder": "pixels", "steps": 12_000}
-    off, laps = circles.miss(
-        circles.drawn(ifo.train(tmp_path / "clips", CIRCLES, tmp_path / "run", **options), 0, 99), 0.35
-    )
-    assert off < 0.1 and laps > 1.5
 
 
 def test_tcn_learns_to_follow_the_clip_and_its_clock_is_exported(homing, tmp_path):

@@ -9,11 +9,13 @@ from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Rehearsal
 
 REHEARSALS = 2  # episodes that judge each round's policy
-CONFIRMATIONS, CONFIRMATIONS_AFTER_FALLS = 6, 32  # that a promising one then plays, shared among its modes
+CONFIRMATIONS, WARY_CONFIRMATIONS = 6, 32  # that a promising one then plays, shared among its modes
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 CLOSE_ENOUGH = 0.35, 0.7  # the range of the distance that counts as learned, whatever an idle agent's is
-# A gait that needs no more training. Its speed is a share of the clips', whose standing starts pull theirs down.
-MATCHED_DISTANCE, MATCHED_SPEEDS, LEAST_TRAVEL = 0.5, (0.95, 1.2), 0.3  # the last in m/s
+# A gait that needs no more training: its distance at most, and at most as a share of an idle agent's; and its speed
+# as a share of the clips', whose standing starts pull theirs down.
+MATCHED_DISTANCE, MATCHED_SHARE, MATCHED_SPEEDS = 0.5, 0.25, (0.95, 1.2)
+LEAST_TRAVEL = 0.3  # m/s
 
 
 def rehearsed_likeness(shown: Demonstration, rehearsals: list[Rehearsal]) -> Likeness:
@@ -32,9 +34,9 @@ class Judge:
         rehearsals = self.pool.rehearse(policy, REHEARSALS)
         likenesses, falls = self._likenesses(rehearsals), self._falls(rehearsals)
         if not falls and np.mean([own.distance for own in likenesses]) <= min(cost_to_beat, 0.6 * idle.mean()):
-            # Among many policies that fall now and then, one will get through a short audition by luck.
-            wary = terminated and self.shown.falls_are_failures
-            count = -(-(CONFIRMATIONS_AFTER_FALLS if wary else CONFIRMATIONS) // len(idle))
+            # Among many policies that fall or get stuck now and then, one will get through a short audition by luck.
+            wary = (terminated and self.shown.falls_are_failures) or all(map(_keeps_up, likenesses, idle))
+            count = -(-(WARY_CONFIRMATIONS if wary else CONFIRMATIONS) // len(idle))
             rehearsals += self.pool.rehearse(policy, count, until_a_fall=self.shown.falls_are_failures)
             falls = self._falls(rehearsals)
             likenesses = likenesses if falls else self._likenesses(rehearsals)
@@ -45,7 +47,7 @@ class Judge:
         return {
             "cost": float(distances.mean() + FALL_WEIGHT * falls),
             "learned": bool(learned),
-            "matched": bool(learned and all(map(_keeps_up, likenesses))),
+            "matched": bool(learned and all(map(_keeps_up, likenesses, idle))),
             "distance": float(distances.mean()),
             "idle_distance": float(idle.mean()),
             "falls": falls,
@@ -64,8 +66,9 @@ class Judge:
         return float(1 - np.exp(-falls / episodes))
 
 
-def _keeps_up(own: Likeness) -> bool:
+def _keeps_up(own: Likeness, idle_distance: float) -> bool:
     """Whether the demonstration travels, and the agent travels as fast, in much the same way."""
     if own.speed is None or own.shown_speed is None or abs(own.shown_speed) < LEAST_TRAVEL:
         return False
-    return own.distance < MATCHED_DISTANCE and MATCHED_SPEEDS[0] < own.speed / own.shown_speed < MATCHED_SPEEDS[1]
+    close = own.distance < min(MATCHED_DISTANCE, MATCHED_SHARE * idle_distance)
+    return close and MATCHED_SPEEDS[0] < own.speed / own.shown_speed < MATCHED_SPEEDS[1]
