@@ -51,9 +51,12 @@ class _WithRobot(_Checked):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WithVideos(_WithRobot, Footage):
+class WithVideos(Footage, _WithRobot):
     videos: Positional[Path]
     """A folder, searched recursively, or one video file."""
+
+    def __post_init__(self) -> None:
+        _Checked.__post_init__(self)
 
     @property
     def footage(self) -> Footage:
@@ -61,12 +64,15 @@ class WithVideos(_WithRobot, Footage):
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Learns(WithVideos, Variant):
+class _Learns(Variant, WithVideos):
     encoder: EncoderName | None = None
     """Default: `pose`, which reads the robot's body under any look. The others compare pictures, for any
     environment that renders: pretrained features, features trained on the clips, or the pixels themselves."""
     resnet_weights: Path | None = None
     """A folder with ResNet-18's model.safetensors. Default: download it from the Hugging Face hub."""
+
+    def __post_init__(self) -> None:
+        _Checked.__post_init__(self)
 
     @property
     def variant(self) -> Variant:
@@ -83,7 +89,7 @@ class Train(_Learns):
     """The imitation method. gail and bc are privileged: they need the files of `ifo record --states`."""
     modes: int | Literal["auto"] | None = None
     """Split the clips into this many behaviours, and learn one policy with a code for each. Selects infogail."""
-    state_reward: Annotated[Any, arg(constructor=str | None, metavar="MODULE:FUNCTION")] = None
+    state_reward: Annotated[str | None, arg(metavar="MODULE:FUNCTION")] = None  # from Python, also the function itself
     """Your own function from observations [B, O] to rewards [B], which are added to the imitation reward."""
     steps: int | None = None
     """A budget of environment steps. Default: stop on convergence."""

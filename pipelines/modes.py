@@ -7,6 +7,7 @@ import json
 import shutil
 import sys
 from contextlib import closing
+from itertools import islice, permutations
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,11 @@ from joblib import cpu_count
 from scipy.optimize import linear_sum_assignment
 
 import ifo
+from ifo.commands.play import Relay
+from ifo.run import Run
 from ifo.sim.episodes import Stage
 from ifo.sim.skeleton import PITCH, X
+from ifo.sim.stored import task_of
 from ifo.sim.task import open_task
 from pipelines.mixtures import MIXTURES, SECONDS, Mixture, film
 from pipelines.tables import measure_missing
@@ -56,6 +60,20 @@ def judge(mixture: Mixture, run: Path) -> dict[str, Any]:
     }
 
 
+def switches(run: Path) -> str:
+    """For each change of code at 4 s, how many of 5 episodes go on for 4 s more."""
+    policy, survived = ifo.load(run), []
+    with closing(Stage(task := task_of(Run(run), None))) as stage:
+        steps = round(4 / task.step_seconds)
+        for pair in permutations(range(policy.context.modes), 2):
+            relays = (Relay([policy.in_mode(mode) for mode in pair], steps) for _ in range(5))
+            count = sum(
+                len(list(islice(stage.steps(relay, seed), 2 * steps))) == 2 * steps for seed, relay in enumerate(relays)
+            )
+            survived.append(f"{pair[0]}→{pair[1]}: {count}")
+    return ", ".join(survived)
+
+
 def measure(case: str, seed: int) -> dict[str, Any]:
     mixture, run = MIXTURES[case], WORK / f"{case}-{seed}"
     film(mixture)
@@ -67,3 +85,5 @@ def measure(case: str, seed: int) -> dict[str, Any]:
 
 if __name__ == "__main__":
     measure_missing(TABLE, sys.argv[1:] or list(MIXTURES), measure)
+    for finished in sorted(WORK.glob("*/summary.json")):
+        print(finished.parent.name, switches(finished.parent))

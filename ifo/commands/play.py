@@ -25,7 +25,7 @@ FPS = 30
 
 
 @dataclass
-class _Relay:
+class Relay:
     """Policies that take over from each other."""
 
     policies: list[Policy]
@@ -44,18 +44,20 @@ def play(run: str | PathLike[str], out: str | PathLike[str] | None = None, **key
     stored, modes = Run(options.run), np.ravel(options.mode).tolist() or [0]
     task = task_of(stored, options.env)
     steps = min(max(1, round(options.seconds / task.step_seconds)), task.episode_steps)
-    relay = _Relay([stored.policy().in_mode(mode) for mode in modes], steps / len(modes))
+    relay = Relay([stored.policy().in_mode(mode) for mode in modes], steps / len(modes))
     if options.gui:
         with closing(Stage(task, windowed=True)) as stage:
             _show(stage, relay, options.seed, steps)
-        return Result(out=None, seconds=relay.steps * task.step_seconds)
-    path = output_file(out, stored.path / "play.mp4", (".mp4", ".gif"))
-    with closing(Stage(task, filmed=True)) as stage:
-        write_video(path, stage.film(relay, options.seed, options.seconds, FPS), FPS)
-    return Result(out=str(path), seconds=relay.steps * task.step_seconds)
+    else:
+        out = str(output_file(out, stored.path / "play.mp4", (".mp4", ".gif")))
+        with closing(Stage(task, filmed=True)) as stage:
+            write_video(out, stage.film(relay, options.seed, options.seconds, FPS), FPS)
+    seconds = relay.steps * task.step_seconds
+    early = seconds < steps * task.step_seconds - 2 / FPS
+    return Result(out=None if options.gui else out, seconds=seconds, ended_early=early)
 
 
-def _show(stage: Stage, relay: _Relay, seed: int, steps: int) -> None:
+def _show(stage: Stage, relay: Relay, seed: int, steps: int) -> None:
     task, started = stage.task, time.perf_counter()
     try:
         for step, _ in enumerate(islice(stage.steps(relay, seed), steps + 1)):

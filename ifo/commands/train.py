@@ -64,30 +64,26 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
         with seeded(options.seed):
             parts = pool, encoder, shown, learning, imitation, options.variant, learner_device(options.device)
             recipe = methods.RECIPES[method](methods.Ingredients(*parts, state_reward, recorded))
-        posterior = next((part for part in recipe.parts.values() if isinstance(part, Posterior)), None)
-
-        def write_modes() -> dict[str, Any]:
-            modes = clip_modes(read, shown, posterior, options.speed)
-            write_json(run.path / MODES, modes)
-            return modes
-
         with run.writing(settings, recipe.learner.actor.snapshot()):
             save_demonstration(run, shown)
             if isinstance(features := getattr(encoder, "features", None), TcnFeatures):
                 write_bytes(run.path / ENCODER, features.fingerprint)
+            posterior = next((part for part in recipe.parts.values() if isinstance(part, Posterior)), None)
             if "modes" in settings:
-                note(f"Modes in the clips: {write_modes()['count']}. {run.path / MODES} has each clip's.")
+                write_json(run.path / MODES, clip_modes(read, shown, posterior, options.speed))
+                note(f"Modes in the clips: {len(shown.by_mode)}. {run.path / MODES} has each clip's.")
+
             standing = train_in_rounds(run, pool, recipe, options.seed, options.steps)
+
             summary, episodes = summarise(run, task, standing)
             summary |= {"clips": seen, "privileged": recorded is not None}
             if "modes" in settings:
-                summary["grouping"] = write_modes()
-                summary["problems"] = (
-                    code_problems(pool, run.policy(), posterior, summary["grouping"]) if posterior else []
-                )
+                summary["grouping"] = grouping = clip_modes(read, shown, posterior, options.speed)
+                summary["problems"] = code_problems(pool, run.policy(), posterior, grouping) if posterior else []
+                write_json(run.path / MODES, grouping)
             summary["verdict"] = verdict(summary, seen, run.metrics())
-            videos_written = write_side_by_side(run, read, shown, options.footage, task)
-            write_run_page(run, summary, shown, [own[0].poses for own in episodes], videos_written)
+            films = write_side_by_side(run, read, shown, options.footage, task)
+            write_run_page(run, summary, shown, [own[0].poses for own in episodes], films)
             write_json(run.path / SUMMARY, summary)
     return Result(summary, out=str(run.path))
 
@@ -97,23 +93,23 @@ def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[s
     method, encoder, modes = methods.choose(options.method, options.encoder, options.modes, bool(options.state_reward))
     learning, imitation = tuning(task.step_seconds)
     tuned = {"learning": asdict(learning), "imitation": asdict(imitation)}
-    stored, reward = run.settings if run.exists else {}, options.state_reward
+    stored = run.settings if run.exists else {}
     return {
         "env": task.name,
         "method": method,
         "encoder": encoder,
         **({"modes": modes} if modes else {}),
-        **(
-            {"state_reward": getattr(reward, "__qualname__", None) or str(reward).partition(" at 0x")[0]}
-            if reward
-            else {}
-        ),
+        **({"state_reward": _name_of(options.state_reward)} if options.state_reward else {}),
         "seed": options.seed,
         "footage": asdict(options.footage),
         "variant": asdict(options.variant),
         "clips": {clip.name: clip.digest for clip in clips},
         **{name: stored[name] if "imitation" in stored else today for name, today in tuned.items()},
     }
+
+
+def _name_of(function: object) -> str:
+    return function if isinstance(function, str) else getattr(function, "__qualname__", type(function).__qualname__)
 
 
 def _state_reward(options: Train) -> Callable[[Array], Array] | None:

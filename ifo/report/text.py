@@ -69,7 +69,11 @@ def _classified(result: dict[str, Any]) -> str:
 BY_VERB = {
     "compare": lambda result: f"{result['table']}\nPage: {result['page']}",
     "classify": _classified,
-    "play": lambda result: f"Played {result['seconds']:.1f} s" + (f": {result['out']}" if result["out"] else "."),
+    "play": lambda result: (
+        f"Played {result['seconds']:.1f} s"
+        + ", until the episode ended" * result["ended_early"]
+        + (f": {result['out']}" if result["out"] else ".")
+    ),
     "export": lambda result: f"{result['out']}: from {', '.join(result['inputs'])} to action",
     "train": _trained,
     "expert": _trained,
