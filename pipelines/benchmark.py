@@ -1,4 +1,4 @@
-"""Every method on the sample robots: `python -m pipelines.benchmark [CASE ...]`. It resumes.
+"""Every method on the sample robots: `python -m pipelines.benchmark [CASE[:SEEDS] ...]`. It resumes.
 
 It needs the experts of `pipelines.samples`. Each run is a row of docs/benchmark.csv, and docs/benchmark.md and
 docs/benchmark.png are drawn from that file alone.
@@ -62,11 +62,11 @@ def clips(case: Case) -> Path:
     return folder
 
 
-def measure(name: str, case: Case) -> None:
+def measure(name: str, case: Case, seeds: int) -> None:
     known = {(row["method"], row["seed"]) for row in read_table(TABLE) if row["case"] == name}
-    if len(known) == SEEDS * (len(case.methods) + 1):
+    if len(known) >= seeds * (len(case.methods) + 1):
         return
-    options: dict[str, Any] = {"methods": case.methods, "seeds": SEEDS, "steps": case.steps}
+    options: dict[str, Any] = {"methods": case.methods, "seeds": seeds, "steps": case.steps}
     if case.sample in driving.COURSES:
         env, videos = driving.COURSES[case.sample], driving.clips(case.sample, INSIDE_SEEDS)
         demonstrator = float(np.mean([driving.demonstrate(case.sample, seed)[1] for seed in INSIDE_SEEDS]))
@@ -121,6 +121,6 @@ def publish() -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or CASES:
-        measure(chosen, CASES[chosen])
+    for chosen, _, count in (name.partition(":") for name in sys.argv[1:] or CASES):
+        measure(chosen, CASES[chosen], int(count or SEEDS))
     publish()

@@ -12,7 +12,7 @@ from ifo.sim.batch import fastest_batch
 from ifo.sim.task import Task
 
 IMAGE_SIZE = 64  # pixels
-CROSSOVER_SHARE = 0.15  # of starts that are in another mode's motion, which teaches a change of mode
+SWITCH_SHARE = 0.4  # of the episodes of a gait that run their time, these carry on under another code
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,11 @@ class Collector:
                 paired.append(self.views_since_reset > lag)
             self.observations = next_observations.copy()
             for index in np.flatnonzero(ended):
-                self._restart(int(index))
+                alive = not (terminated[index] or truncated[index])
+                if alive and len(self.episodes.starts) > 1 and self.random.random() < SWITCH_SHARE:
+                    self._switch(int(index))
+                else:
+                    self._restart(int(index))
         self.rewards = np.array(rewards)
         self.recent_views = views[len(views) - lag :]
         views = [views[0]] * (lag + len(paired) - len(views)) + views
@@ -169,8 +173,6 @@ class Collector:
         mode = self.modes[index] = random.integers(episodes.context.modes)
         ended = True
         if episodes.starts and random.random() < episodes.start_share:
-            if len(episodes.starts) > 1 and random.random() < CROSSOVER_SHARE:
-                mode = random.integers(len(episodes.starts))
             poses, velocities = episodes.starts[mode]
             start = random.integers(len(poses))
             self.observations[index], ended = self.batch.reset_to(index, poses[start], velocities[start])
@@ -179,6 +181,12 @@ class Collector:
         self.ages[index] = 0
         self.lifespans[index] = episodes.steps - (random.integers(episodes.steps) if stagger else 0)
         self.views_since_reset[index] = 0
+
+    def _switch(self, index: int) -> None:
+        """A new episode in another mode, from where the last one left the robot. It teaches the change."""
+        count = self.episodes.context.modes
+        self.modes[index] = (self.modes[index] + self.random.integers(1, count)) % count
+        self.ages[index], self.lifespans[index], self.views_since_reset[index] = 0, self.episodes.steps, 0
 
     def _view(self, count: int) -> Array:
         if self.viewing.kind == "pose":
