@@ -11,7 +11,10 @@ LOG_SECONDS = 15
 class _Lines(tqdm):
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
         print(self, file=sys.stderr, flush=True)
-        return True
+        return False  # or tqdm would follow it with a carriage return
+
+    def clear(self, nolock: bool = False) -> None:
+        pass
 
 
 def progress(description: str, total: float | None, unit: str, **options: Any) -> tqdm:

@@ -41,9 +41,11 @@ def demonstrate(course: str, seed: int) -> tuple[list[Array], float]:
         previous, over = info["offset"], False
         while not over:
             target = line if info["along"] > pulls_out else 0
-            bend = course == "bend" and info["along"] > BEND_START - 0.3
+            bend = course == "bend" and info["along"] > BEND_START - 0.8
             steering = bend * np.arctan(WHEELBASE / (BEND_RADIUS - line)) / FULL_LOCK
-            steering += 1.3 * (target - info["offset"]) - 0.8 * (info["offset"] - previous) / STEP_SECONDS
+            steering += (
+                1.3 * (target - info["offset"]) - (0.8 + 0.5 * bend) * (info["offset"] - previous) / STEP_SECONDS
+            )
             previous = info["offset"]
             _, _, crashed, over, info = env.step(np.array([steering, throttle]) + random.normal(0, 0.08, 2))
             assert not crashed

@@ -5,6 +5,7 @@ import pytest
 from conftest import HOPPER, PENDULUM, ROOT, SAMPLES, run_ifo
 
 import ifo
+from ifo.progress import note, progress
 
 CLIP = SAMPLES / "hopper/episode_0.mp4"
 
@@ -55,12 +56,20 @@ def test_inspect_gives_clean_json_and_keeps_names_as_text(tmp_path):
     result = run_ifo("inspect", ".", "--env", HOPPER, "--trim", 0, 3, "--out", "seen", "--json", cwd=tmp_path)
     (clip,) = json.loads(result.stdout)["clips"]
     assert clip["used_seconds"] > 2.8 and clip["confidence"] > 0.9 and clip["speed"] > 1
-    assert "pybullet" not in result.stderr and "\r" not in result.stderr
+    assert "pybullet" not in result.stderr
     page = (tmp_path / "seen/index.html").read_text("utf-8")
     assert "&lt;img src=x&gt;.mp4" in page and "<img src=x>" not in page
     assert max(seconds for seconds, _ in ifo.read_frames(tmp_path / "seen" / clip["overlay"])) == pytest.approx(
         3, abs=0.1
     )
+
+
+def test_progress_in_a_log_is_plain_lines(capsys):
+    with progress("Counting", 2, "things") as bar:
+        note("Half way.")
+        bar.update(2)
+    log = capsys.readouterr().err
+    assert "\nHalf way.\n" in log and log.splitlines()[-1].startswith("Counting: 2/2 things") and "\r" not in log
 
 
 def test_decord_reads_a_clip_as_pyav_does(tmp_path):
