@@ -79,7 +79,7 @@ def measure(name: str, case: Case, seeds: int) -> None:
         if not run["error"] and (run["method"], str(run["seed"])) not in known:
             score = (run["return"] - lowest) / (demonstrator - lowest)
             figures = {key: round(run[key]) for key in ("steps", "seconds", "return")}
-            rounded = {"score": round(score, 2), "distance": round(run["distance"], 2)}
+            rounded = {"score": round(score, 2) + 0.0, "distance": round(run["distance"], 2)}
             add_row(TABLE, {"case": name, "method": run["method"], "seed": run["seed"]} | figures | rounded)
 
 

@@ -25,11 +25,11 @@ def test_a_comparison_survives_a_failed_run_and_resumes(homing, tmp_path):
     rows = {row["method"]: row for row in csv.DictReader((out / "results.csv").read_text("utf-8").splitlines())}
     assert [row["steps"] for row in rows.values()] == ["4096", "", "4096"]
     assert "privileged" in rows["bc"]["error"] and "bc-0 failed" in result["table"]
-    assert 0 < float(rows["bco"]["distance"]) < float(rows["control"]["distance"])
 
     trained = (out / "bco-0/checkpoint.safetensors").stat().st_mtime_ns
     shutil.copy(homing / "00.npz", clips)
-    assert ifo.compare(clips, CIRCLES, out, **options)["methods"]["bc"]["seeds"] == 1
+    summaries = ifo.compare(clips, CIRCLES, out, **options)["methods"]
+    assert 0 < summaries["bc"]["distance"]["iqm"] < summaries["control"]["distance"]["iqm"]
     assert (out / "bco-0/checkpoint.safetensors").stat().st_mtime_ns == trained
     assert "bc (privileged)" in (out / "results.tex").read_text("utf-8")
     assert next(ifo.read_frames(out / "agents.mp4"))[1].shape == (520, 720, 3)

@@ -4,7 +4,7 @@ import re
 import shlex
 import sys
 
-from conftest import ROOT, SAMPLES
+from conftest import ROOT, SAMPLES, run_ifo
 
 import ifo
 from ifo.cli import main
@@ -52,6 +52,10 @@ def test_the_commands_run(tmp_path, monkeypatch, capsys, random_resnet):
     }
     for page in PAGES:
         for arguments in commands(ROOT / page):
-            monkeypatch.setattr(sys, "argv", ["ifo", *arguments, *small.get(arguments[0], [])])
-            main()
-            assert capsys.readouterr().out.strip(), arguments
+            arguments += small.get(arguments[0], [])
+            if "Pendulum-v1" in arguments:  # pygame's libpng clashes with libraries that other tests load
+                assert run_ifo(*arguments, check=True).stdout
+            else:
+                monkeypatch.setattr(sys, "argv", ["ifo", *arguments])
+                main()
+                assert capsys.readouterr().out.strip(), arguments

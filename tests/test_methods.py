@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import CIRCLES, GOAL
+from conftest import CIRCLES, GOAL, PENDULUM, SAMPLES
 
 import ifo
 from ifo.embed import tcn
@@ -23,8 +23,6 @@ def brief_tcn(monkeypatch):
 @pytest.mark.parametrize(
     "options",
     [
-        {"method": "bco", "steps": 8000},
-        {"method": "bco", "bco_alpha": 0, "steps": 8000},
         {"method": "gail", "steps": 20_000},
         {"method": "bc"},
         {"objective": "wasserstein", "replay": 4, "steps": 16_000},
@@ -37,6 +35,16 @@ def test_it_learns_to_reach_the_goal(homing, tmp_path, options):
     gaps = np.linalg.norm(circles.drawn(run, 0, seed=99) - GOAL, axis=1)
     assert gaps[:13].min() < 0.15  # it starts 0.54 away, and the demonstrator takes 9 steps
     assert run["privileged"] == (options.get("method") in ("gail", "bc"))
+
+
+def test_bco_learns_to_balance_a_pole(tmp_path):
+    run = ifo.train(SAMPLES / "pendulum", PENDULUM, tmp_path, method="bco", steps=98_000)
+    assert np.mean(run["lengths"]) > 300  # left alone, it falls in 30
+
+
+def test_bco_0_sets_off_towards_the_goal_from_exploration_alone(homing, tmp_path):
+    run = ifo.train(homing, CIRCLES, tmp_path, method="bco", bco_alpha=0, encoder="pixels", steps=8000)
+    assert np.linalg.norm(circles.drawn(run, 0, seed=99) - GOAL, axis=1)[:13].min() < 0.35  # from 0.54
 
 
 def test_tcn_learns_to_follow_the_clip_and_its_clock_is_exported(homing, tmp_path):

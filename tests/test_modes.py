@@ -84,12 +84,13 @@ def test_gaits_are_grouped_a_change_is_timed_and_untrained_codes_are_reported(tm
     assert ifo.classify(run, SAMPLES / "hopper_mixed/clip_08.mp4", trim=(0, 2))["clips"] == {"clip_08.mp4": 1}
 
 
-def test_an_unmixed_folder_has_one_mode_and_supports_no_more(homing, tmp_path):
+def test_an_unmixed_folder_has_one_mode_and_supports_no_more(tmp_path):
+    circles.film(clips := tmp_path / "clips", RADII[:1], clips_each=2)
     options = {"encoder": "pixels", "steps": 1}
-    assert ifo.train(homing, CIRCLES, tmp_path / "auto", method="infogail", **options)["grouping"]["count"] == 1
+    assert ifo.train(clips, CIRCLES, tmp_path / "auto", method="infogail", **options)["grouping"]["count"] == 1
     for modes in (2, 50):
         with pytest.raises(FootageError, match="at most 1 can be told apart"):
-            ifo.train(homing, CIRCLES, tmp_path / "more", modes=modes, **options)
+            ifo.train(clips, CIRCLES, tmp_path / "more", modes=modes, **options)
 
 
 def test_a_timeline_ignores_a_blip_and_follows_a_change():

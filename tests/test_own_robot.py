@@ -49,4 +49,7 @@ def test_resnet18_learns_discrete_actions_from_video_and_the_opposite_from_the_o
     run = ifo.train(
         tmp_path / "clip.mp4", name, tmp_path / "run", encoder="resnet18", resnet_weights=random_resnet, steps=20_000
     )
-    assert (ifo.load(run).predict(np.linspace(-0.5, 0.5, 5)[:, None])[0] == action).all()
+    policy, (place, _) = ifo.load(run), demonstrator.reset(seed=0)
+    for _ in range(32):
+        place, *_ = demonstrator.step(policy.predict(place)[0])
+    assert place.item() * (2 * action - 1) > 0.7

@@ -33,7 +33,9 @@ class Judge:
         idle = self.idle_distances
         rehearsals = self.pool.rehearse(policy, REHEARSALS)
         likenesses, falls = self._likenesses(rehearsals), self._falls(rehearsals)
-        if not falls and np.mean([own.distance for own in likenesses]) <= min(cost_to_beat, 0.6 * idle.mean()):
+        # Where idling is itself close to the demonstration, a promising policy need not beat it.
+        promising = min(cost_to_beat, max(0.6 * idle.mean(), CLOSE_ENOUGH[0]))
+        if not falls and np.mean([own.distance for own in likenesses]) <= promising:
             # Among many policies that fall or get stuck now and then, one will get through a short audition by luck.
             wary = (terminated and self.shown.falls_are_failures) or all(map(_keeps_up, likenesses, idle))
             count = -(-(WARY_CONFIRMATIONS if wary else CONFIRMATIONS) // len(idle))
