@@ -45,10 +45,13 @@ class Imitation:
     updates: int = 4
     batch: int = 256
     feature_noise: float = 0.2
+    travel_weight: float = 2.0  # of the speed among the features, which many joints would otherwise outvote
     slope_penalties: tuple[float, float] = (0.05, 1.0)
     logit_gap: float = 1.0
     fall_cost: float = 6.0  # in mean rewards, for every step after a fall
     lenient_rollouts: int = 360  # over which that cost rises from zero
+    foresight: float = 1.25  # the horizon grows by this after each round whose policy has the gait, but falls,
+    most_foresight: float = 4.0  # up to this in all
     guidance: float = 0.1  # the weight, at first, of cloning the actions that an inverse-dynamics model guesses
     guided_rollouts: int = 100  # over which it falls to zero
     pace: int = 1  # a step's length in sixtieths of a second, up to 4; counts of steps are divided by it

@@ -22,11 +22,12 @@ from ifo.learn.cloning import learn_by_bc, learn_by_bco
 from ifo.learn.driver import Recipe
 from ifo.learn.guide import Guide
 from ifo.learn.inverse import InverseDynamics
-from ifo.learn.judge import Judge
-from ifo.learn.loop import Learner, RewardSource, learn
+from ifo.learn.judge import Judge, TrackingJudge
+from ifo.learn.loop import Learner, learn
 from ifo.policy import Context, Policy
 from ifo.rewards.discriminator import Comparison, Discriminator, compare_actions, compare_pairs
 from ifo.rewards.posterior import ModalReward, Posterior
+from ifo.rewards.source import RewardSource
 from ifo.rewards.state_reward import WithStateReward
 from ifo.rewards.task_reward import ConstantReward, TrueReward
 from ifo.rewards.tracking import Tracking
@@ -93,6 +94,7 @@ class Ingredients:
     device: torch.device
     state_reward: Callable[[Array], Array] | None
     recorded: tuple[Array, Array] | None  # true observations and actions, for the privileged methods alone
+    own_judge: TrackingJudge | None = None  # in place of the usual one
 
     def learner(self, clock_steps: int = 0) -> Learner:
         return Learner(self.pool.task, self.learning, self.device, Context(len(self.shown.by_mode), clock_steps))
@@ -101,8 +103,11 @@ class Ingredients:
         lenient = self.imitation.lenient_rollouts * len(self.shown.by_mode)  # each mode gets only its share of them
         return Discriminator(comparison, replace(self.imitation, lenient_rollouts=lenient), self.variant, self.device)
 
+    def of_pairs(self, shown: Demonstration) -> Discriminator:
+        return self.discriminator(compare_pairs(shown, self.imitation.travel_weight))
+
     def recipe(self, learner: Learner, iterate: Callable, parts: dict[str, nn.Module]) -> Recipe:
-        """Episodes, judging and stopping are the same for every method, so that comparisons are fair."""
+        """Episodes and stopping are the same for every method, so that comparisons are fair."""
         task, settings, context = self.pool.task, self.imitation, learner.actor.context
         steps = context.clock_steps or min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
         starts = tuple(found for own in self.shown.by_mode if (found := self.encoder.starts(own)))
@@ -112,10 +117,12 @@ class Ingredients:
             iterate,
             parts,
             Episodes(steps, context, starts, settings.start_share),
-            Judge(self.pool, self.shown),
+            self.own_judge or Judge(self.pool, self.shown),
             most_steps=round((420_000 + 180_000 * motors) * scale),
-            least_patience=round((100_000 + 20_000 * motors) / settings.pace),
+            least_patience=round((100_000 + 20_000 * motors) * scale),
             round_iterations=16 if self.pool.viewing.kind == "pose" else 8,  # what a kill can cost: under 30 s
+            # A gait is learned fastest from its next second, but a fall can be several strides in coming.
+            foresight=lambda slips: min(settings.most_foresight, settings.foresight ** (slips / context.modes)),
             # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
             most_noise=lambda done: max(
                 settings.least_noise, settings.first_noise / 2 ** (done / scale / settings.noise_halving_steps)
@@ -134,7 +141,7 @@ class Ingredients:
 
 
 def gaifo(given: Ingredients) -> Recipe:
-    learner, discriminator = given.learner(), given.discriminator(compare_pairs(given.shown))
+    learner, discriminator = given.learner(), given.of_pairs(given.shown)
     return given.rewarded(learner, discriminator, {"reward": discriminator}, guided=True)
 
 
@@ -143,7 +150,7 @@ def infogail(given: Ingredients) -> Recipe:
         return gaifo(given)
     posterior = Posterior(given.shown, given.device)
     posterior.study_clips()
-    discriminators = [given.discriminator(compare_pairs(own)) for own in given.shown.by_mode]
+    discriminators = [given.of_pairs(own) for own in given.shown.by_mode]
     parts: dict[str, nn.Module] = {f"reward{mode}": own for mode, own in enumerate(discriminators)}
     reward = ModalReward(discriminators, posterior, given.variant.information)
     return given.rewarded(given.learner(), reward, parts | {"posterior": posterior}, guided=True)
@@ -159,8 +166,9 @@ def bco(given: Ingredients) -> Recipe:
 def tcn(given: Ingredients) -> Recipe:
     task, shown = given.pool.task, given.shown
     steps = round(max(map(len, shown.tracks)) * shown.view_seconds / task.step_seconds)
-    learner = given.learner(clock_steps=min(steps, task.episode_steps))
-    return given.rewarded(learner, Tracking(shown, task.step_seconds), {}, guided=False)
+    steps, tracking = min(steps, task.episode_steps), Tracking(shown, task.step_seconds)
+    following = replace(given, own_judge=TrackingJudge(given.pool, tracking, steps))
+    return following.rewarded(given.learner(clock_steps=steps), tracking, {}, guided=False)
 
 
 def gail(given: Ingredients) -> Recipe:
@@ -184,9 +192,9 @@ def expert(
 ) -> Recipe:
     source = TrueReward(pool, extra_reward) if reward == "true" else ConstantReward()
 
-    def judge(policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
+    def judge(policy: Policy, cost_to_beat: float, wary: bool) -> dict[str, float]:
         episodes = [stage.episode(policy, EXPERT_SEED + index) for index in range(EXPERT_EPISODES)]
-        return {"cost": -float(np.mean([source.total(episode) for episode in episodes])), "learned": True}
+        return {"cost": -float(np.mean([source.total(episode) for episode in episodes]))}
 
     iterate = partial(learn, pool, learner, source, np.asarray, None)
     return Recipe(learner, iterate, {}, Episodes(pool.task.episode_steps), judge, 0, 0, round_iterations=25)

@@ -78,12 +78,15 @@ class Policy:
         inputs = self.context.inputs(observation, self.mode, ages)
         return self.to_action(self.choose(inputs, None if deterministic else np.random.default_rng())), state
 
-    def choose(self, inputs: Array, random: np.random.Generator | None) -> Array:
-        """A draw from the network's distribution, or its mode without `random`, before any bounds."""
+    def outputs(self, inputs: Array) -> Array:
         hidden = inputs
         for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
             hidden = np.tanh(hidden @ weight + bias)
-        outputs = hidden @ self.weights[-1] + self.biases[-1]
+        return hidden @ self.weights[-1] + self.biases[-1]
+
+    def choose(self, inputs: Array, random: np.random.Generator | None) -> Array:
+        """A draw from the network's distribution, or its mode without `random`, before any bounds."""
+        outputs = self.outputs(inputs)
         if self.discrete:
             return (outputs if random is None else outputs + random.gumbel(size=outputs.shape)).argmax(-1)
         if random is None:

@@ -14,11 +14,26 @@ from ifo.folders import check_folder, locked
 from ifo.policy import Policy
 from ifo.storage import read_arrays, read_json, write_arrays, write_bytes, write_json
 
-FORMAT = 2
+FORMAT = 3
 SETTINGS, METRICS, CHECKPOINT = "run.json", "metrics.jsonl", "checkpoint.safetensors"
 POLICY, DEMONSTRATION, ENCODER = "policy.safetensors", "demonstration.safetensors", "encoder.safetensors"
 SUMMARY, VIDEO, REPORT, MODES = "summary.json", "side_by_side.mp4", "report.html", "modes.json"
 HISTORY, EVENTS = "history", "events.out.tfevents.ifo"
+# The settings that each format added, at the values that earlier runs trained with.
+ADDED: dict[int, dict[str, dict[str, Any]]] = {
+    2: {
+        "imitation": {"guidance": 0.0, "guided_rollouts": 0, "pace": 1},
+        "variant": {
+            "objective": "gan",
+            "replay": 0,
+            "information": 0.1,
+            "state_reward_weight": 1.0,
+            "bco_alpha": 0.25,
+            "synchronised": False,
+        },
+    },
+    3: {"imitation": {"travel_weight": 1.0, "foresight": 1.0, "most_foresight": 1.0}},
+}
 
 
 @dataclass(frozen=True)
@@ -30,9 +45,9 @@ class Run:
         if not (self.path / SETTINGS).is_file():
             raise RunError(f"{self.path} is not a run folder: it has no {SETTINGS}.")
         settings = read_json(self.path / SETTINGS)
-        if not isinstance(settings, dict) or settings.get("format") not in (1, FORMAT):
-            raise RunError(f"{self.path} is not in run format 1 or {FORMAT}. If a newer ifo wrote it, upgrade.")
-        return _from_format_1(settings) if settings["format"] == 1 else settings
+        if not isinstance(settings, dict) or settings.get("format") not in range(1, FORMAT + 1):
+            raise RunError(f"{self.path} is not in a run format from 1 to {FORMAT}. If a newer ifo wrote it, upgrade.")
+        return _migrated(settings)
 
     @property
     def exists(self) -> bool:
@@ -99,16 +114,11 @@ class Run:
             yield
 
 
-def _from_format_1(settings: dict[str, Any]) -> dict[str, Any]:
-    """Adds the settings that format 1 lacks, at the values that it trained with."""
-    if "imitation" not in settings:
-        return settings | {"format": FORMAT}
-    variant = {"objective": "gan", "replay": 0, "information": 0.1, "state_reward_weight": 1.0, "bco_alpha": 0.25}
-    return settings | {
-        "format": FORMAT,
-        "variant": variant | {"synchronised": False},
-        "imitation": settings["imitation"] | {"guidance": 0.0, "guided_rollouts": 0, "pace": 1},
-    }
+def _migrated(settings: dict[str, Any]) -> dict[str, Any]:
+    if "imitation" in settings:  # an expert's run has gained no setting
+        for later in range(settings["format"] + 1, FORMAT + 1):
+            settings = settings | {group: settings.get(group, {}) | added for group, added in ADDED[later].items()}
+    return settings | {"format": FORMAT}
 
 
 def _lines(rows: list[dict[str, Any]]) -> bytes:

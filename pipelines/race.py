@@ -1,4 +1,4 @@
-"""ifo against its peers, one after another on the same cores: `python -m pipelines.race [ROBOT[:SEED] ...]`.
+"""ifo against its peers, on the same cores: `python -m pipelines.race [ROBOT[:SEED] ...]`.
 
 Run it on an idle machine. Each race adds a row to docs/race.csv, unless it is there. The demonstrators are
 PyBullet's own, and the target is the return that scores 0.9.
@@ -8,14 +8,13 @@ import functools
 import json
 import shutil
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
 from multiprocessing import get_context
 from pathlib import Path
 from sys import argv
 from typing import Any
 
-import numpy as np
 from joblib import cpu_count
 
 from ifo.recorded import save_recorded
@@ -31,8 +30,9 @@ from pipelines.tables import measure_missing
 from pipelines.timing import timed
 
 TABLE, WORK = Path("docs/race.csv"), Path("runs/race")
+PEERS = "trpo", "gail"
 SEEDS, EPISODES, SHOWN_STEPS = 5, 5, 600
-PATIENCE = 5  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
+PATIENCE = 4.5  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
 
 
 def physics_speed(env: str) -> float:
@@ -64,6 +64,13 @@ def fastest_processes(env: str) -> int:
     return max(trials, key=lambda count: trials[count]["steps_per_second"])
 
 
+@functools.cache
+def recipe_speed(env: str, clips: Path) -> float:
+    return run_peer("recipe", env=env, seed=0, clips=clips, processes=min(cpu_count(), 2), seconds=1)[
+        "steps_per_second"
+    ]
+
+
 def ours(env: str, clips: Path, target: float, seed: int) -> dict[str, Any]:
     run = Run(WORK / f"{env}-{seed}")
     shutil.rmtree(run.path, ignore_errors=True)
@@ -73,7 +80,7 @@ def ours(env: str, clips: Path, target: float, seed: int) -> dict[str, Any]:
     figures: dict[str, Any] = {"ifo_seconds": None, "ifo_steps": None}
     with closing(Stage(open_task(env))) as stage:
         for row, policy in run.history():
-            if np.mean([stage.episode(policy, number).total_reward for number in range(EPISODES)]) >= target:
+            if stage.mean_return(policy, EPISODES) >= target:
                 saved = (run.path / f"history/{row['steps']}.safetensors").stat().st_mtime
                 figures = {"ifo_seconds": round(saved - launched), "ifo_steps": row["steps"]}
                 break
@@ -92,14 +99,17 @@ def race(robot: str, seed: int) -> dict[str, Any]:
             save_recorded(clip, episode.observations[:SHOWN_STEPS], episode.actions[:SHOWN_STEPS])
     target = floor(env) + 0.9 * (demonstrator - floor(env))
     row = {"target": round(target)} | ours(env, clips, target, seed)
-    shared = {"env": env, "seed": seed, "clips": clips, "processes": fastest_processes(env)}
-    for peer in ("trpo", "gail"):
-        result = run_peer(peer, **shared, target=target, seconds=PATIENCE * (row["ifo_seconds"] or row["ifo_stops"]))
-        row[f"{peer}_seconds"] = ">" * (not result["reached"]) + str(round(result["seconds"]))
-        row |= {f"{peer}_{key}": round(result[key]) for key in ("steps", "steps_per_second")}
-    usual = run_peer("recipe", **shared | {"processes": min(cpu_count(), 2)}, seconds=1)
+    processes, seconds = fastest_processes(env), PATIENCE * (row["ifo_seconds"] or row["ifo_stops"])
+    run = functools.partial(
+        run_peer, env=env, seed=seed, clips=clips, processes=processes, target=target, seconds=seconds
+    )
+    with ThreadPoolExecutor(max(1, cpu_count() // processes)) as threads:  # at once, if each has the cores it uses
+        for peer, result in zip(PEERS, threads.map(run, PEERS), strict=True):
+            row[f"{peer}_seconds"] = ">" * (not result["reached"]) + str(round(result["seconds"]))
+            row |= {f"{peer}_{key}": round(result[key]) for key in ("steps", "steps_per_second")}
     return row | {
-        "recipe_steps_per_second": round(usual["steps_per_second"]),
+        "peer_processes": processes,
+        "recipe_steps_per_second": round(recipe_speed(env, clips)),
         "limit": round(limit(env)),
         "cores": cpu_count(),
     }

@@ -28,7 +28,7 @@ from pipelines.timing import timed
 
 TABLE, WORK = Path("docs/scores.csv"), Path("runs/scores")
 EPISODES, CONTROL_STEPS = 10, 150_000
-UNFAMILIAR_LOOKS, UNFAMILIAR_SECONDS = range(200, 205), 5
+UNFAMILIAR_LOOKS, UNFAMILIAR_SECONDS = range(210, 215), 5  # looks from 100 and from 200 served for tuning
 # A case is a sample, as it is or in unfamiliar looks, or PyBullet's own expert for the sample's robot.
 CASES = [
     *(name for name, sample in RECIPES.items() if sample.clips),
@@ -40,7 +40,7 @@ CASES = [
 
 def mean_return(env: str, policy: Any) -> float:
     with closing(Stage(open_task(env))) as stage:
-        return float(np.mean([stage.episode(policy, seed).total_reward for seed in range(EPISODES)]))
+        return stage.mean_return(policy, EPISODES)
 
 
 def idle(env: str) -> Any:

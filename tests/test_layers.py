@@ -11,11 +11,12 @@ LAYERS = [
     {"jobs"},
     {"methods", "evaluation", "modes", "recorded", "options", "results"},
     {"report"},
-    {"rewards"},
     {"learn"},
+    {"rewards"},
     {"embed"},
     {"envs"},
     {"video", "sim"},
+    {"networks", "adam"},
     {"run", "board", "folders", "policy", "config", "storage", "devices", "progress", "errors", "arrays"},
 ]
 

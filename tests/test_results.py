@@ -16,7 +16,7 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import ifo
-from ifo.learn.networks import Actor
+from ifo.networks import Actor
 from ifo.policy import Context
 from ifo.run import Run
 

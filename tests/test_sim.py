@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import check_env
 
 from ifo.embed.pose.studio import random_poses
 from ifo.errors import IfoError
-from ifo.learn.networks import Actor
+from ifo.networks import Actor
 from ifo.policy import Context
 from ifo.sim.batch import Batch, WalkerBatch
 from ifo.sim.camera import Camera
@@ -75,7 +75,7 @@ def test_pairs_never_span_a_reset_but_do_span_rollouts():
     task, lag = task_named(HOPPER), 8
     collector = Collector(task, 3, 0, Viewing("pose", lag=lag))
     collector.begin(Episodes(20), seed=0)
-    first, second = (collector.collect(untrained(task), 50) for _ in range(2))
+    first, second = (collector.collect(untrained(task), 50)[0] for _ in range(2))
     ended, paired = (np.concatenate([getattr(first, name), getattr(second, name)]) for name in ("ended", "paired"))
     assert ended.sum() > 10
     assert not paired[:lag].any()
@@ -87,6 +87,7 @@ def test_pairs_never_span_a_reset_but_do_span_rollouts():
 def test_an_imitation_pool_refuses_to_tell_the_true_reward():
     task = task_named(HOPPER)
     with Pool(task, Viewing("pose", lag=8), 2) as pool:
+        pool.begin(Episodes(20), seed=0)
         pool.start_rollout(untrained(task), 20)
         pool.finish_rollout()
         with pytest.raises(IfoError):

@@ -7,9 +7,9 @@ from torch.nn.utils import parameters_to_vector
 
 from ifo.config import Learning
 from ifo.learn.advantages import advantages
-from ifo.learn.networks import Actor
 from ifo.learn.standing import Standing
 from ifo.learn.trpo import conjugate_gradient, fisher_product, trpo_step
+from ifo.networks import Actor
 from ifo.policy import Context
 
 SPACES = [Box(-2, 4, (2,)), Discrete(3, start=1)]
@@ -48,7 +48,7 @@ def test_a_step_favours_good_actions_within_the_kl_bound(space):
         old = actor(observations)
         choices = old.sample()
     gains = choices.float().reshape(512, -1)[:, 0] * observations[:, 0]
-    reported = trpo_step(actor, observations, choices, gains, settings)
+    reported = trpo_step(actor, observations, choices, old.log_prob(choices), gains, settings)
     new = actor(observations)
     assert settings.max_kl / 4 < reported <= settings.max_kl
     assert kl_divergence(old, new).mean().item() == pytest.approx(reported, rel=1e-4)
@@ -59,7 +59,7 @@ def test_a_step_favours_good_actions_within_the_kl_bound(space):
 def test_a_step_that_cannot_improve_is_rolled_back(gain):
     actor, observations = Actor(4, SPACES[0], 16, -0.5, Context()), torch.randn(64, 4)
     before = parameters_to_vector(actor.parameters()).clone()
-    assert trpo_step(actor, observations, torch.randn(64, 2), torch.full((64,), gain), Learning()) == 0
+    assert trpo_step(actor, observations, torch.randn(64, 2), torch.zeros(64), torch.full((64,), gain), Learning()) == 0
     assert torch.equal(parameters_to_vector(actor.parameters()), before)
 
 
@@ -96,9 +96,33 @@ def test_training_stops_only_once_it_has_learned_and_stalled():
         (10, 1.0, 0, False),
         (99, 1.0, 0, False),
         (100, 0.5, 1, False),
-        (120, 0.49, 1, False),
+        (120, 0.48, 1, False),
+        (130, 0.475, 1, False),
         (150, 0.6, 1, True),
     ]:
         standing.record({"cost": cost, "learned": learned})
         assert standing.converged(least_patience=40) == stops
     assert standing.best_steps == 120
+
+
+def test_a_gait_that_keeps_up_is_polished_for_a_while_and_never_traded_for_a_faller():
+    standing = Standing()
+    for standing.steps, verdict, stops in [
+        (100, {"cost": 0.6, "learned": True, "paced": True}, False),
+        (110, {"cost": 0.4, "learned": False, "falls": 0.05}, False),
+        (130, {"cost": 0.7, "learned": True}, True),
+    ]:
+        standing.record(verdict)
+        assert standing.converged(least_patience=1000) == stops
+    assert standing.best_steps == 100 and standing.wary
+
+
+def test_a_rollout_of_an_earlier_policy_is_reweighted():
+    """The best choice is 0.3: above the policy's 0, though below the 0.6 around which these were made."""
+    torch.manual_seed(0)
+    actor, observations = Actor(1, Box(-9, 9, (1,)), 8, 0.0, Context()), torch.zeros(4096, 1)
+    earlier = Actor.distribution(torch.full((4096, 1), 0.6), torch.zeros(1))
+    choices = earlier.sample()
+    gains = -(choices[:, 0] - 0.3).square()
+    trpo_step(actor, observations, choices, earlier.log_prob(choices), gains - gains.mean(), Learning())
+    assert actor(observations).mean[0] > 0.02

@@ -11,15 +11,15 @@ from ifo import methods
 from ifo.config import Learning, tuning
 from ifo.devices import encoder_device, seeded
 from ifo.embed.demonstration import Demonstration
-from ifo.embed.findings import findings, usable_demonstration
-from ifo.embed.ingest import ReadClip, ingest
+from ifo.embed.findings import read_demonstration
+from ifo.embed.ingest import ReadClip
+from ifo.embed.likeness import likeness
 from ifo.embed.tcn import tcn_weights
 from ifo.errors import IfoError, RunError
 from ifo.folders import check_folder, locked
 from ifo.jobs.cluster import run_on_ray
 from ifo.jobs.job import CONTROL, MEASURED
 from ifo.jobs.local import Job, run_locally
-from ifo.learn.judge import rehearsed_likeness
 from ifo.options import Compare
 from ifo.progress import note, progress
 from ifo.recorded import SUFFIX
@@ -73,9 +73,7 @@ def compare(videos: str | PathLike[str], env: str, out: str | PathLike[str] | No
     with seeded(0), Pool(task, viewing, REHEARSALS) as pool:
         weights = partial(tcn_weights, clips, options.footage, options.synchronised, 0, device)
         encoder = methods.open_encoder(encoder_name, task, device, options.resnet_weights, weights)
-        read = ingest(clips, encoder, options.footage)
-        seen = [findings(item.clip.name, item.reading, options.speed) for item in read]
-        shown = usable_demonstration(encoder, read, seen, pool)
+        read, _, shown = read_demonstration(clips, encoder, options.footage, pool)
         with locked(folder):
             write_json(folder / SETTINGS, settings)
             failures = _run(
@@ -130,11 +128,12 @@ def _run(jobs: list[Job], options: Compare, clips: list[Clip]) -> dict[str, str]
 
 
 def _row(job: Job, failure: str | None, pool: Pool, shown: Demonstration) -> dict[str, Any]:
-    figures: dict[str, Any] = {}
-    if not failure:
+    figures = {} if failure else _measured(job) or {}
+    if figures and "distance" not in figures:
         pool.begin(Episodes(pool.task.episode_steps), seed=0)
         rehearsals = [own for own in pool.rehearse(Run(Path(job["out"])).policy(), REHEARSALS) if own.mode == 0]
-        figures = (_measured(job) or {}) | asdict(rehearsed_likeness(shown, rehearsals))
+        figures |= asdict(likeness(shown, [shown.space.embed(own.views) for own in rehearsals]))
+        write_json(Path(job["out"], MEASURED), figures)
     return {
         "method": job["method"],
         "seed": job["seed"],

@@ -12,9 +12,8 @@ from ifo import methods
 from ifo.arrays import Array
 from ifo.config import Imitation, Learning, tuning
 from ifo.devices import encoder_device, learner_device, seeded
-from ifo.embed.findings import findings, usable_demonstration
+from ifo.embed.findings import read_demonstration
 from ifo.embed.grouping import group
-from ifo.embed.ingest import ingest
 from ifo.embed.stored import save_demonstration
 from ifo.embed.tcn import TcnFeatures, tcn_weights
 from ifo.errors import IfoError
@@ -55,9 +54,7 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
         contrast = partial(tcn_weights, clips, options.footage, options.synchronised, options.seed, device)
         weights = (lambda: run.path / ENCODER) if (run.path / ENCODER).exists() else contrast
         encoder = methods.open_encoder(settings["encoder"], task, device, options.resnet_weights, weights)
-        read = ingest(clips, encoder, options.footage)
-        seen = [findings(item.clip.name, item.reading, options.speed) for item in read]
-        shown = usable_demonstration(encoder, read, seen, pool)
+        read, seen, shown = read_demonstration(clips, encoder, options.footage, pool)
         shown = group(shown, settings["modes"]) if "modes" in settings else shown
         for remark in shown.remarks:
             note(remark)

@@ -10,6 +10,8 @@ import numpy as np
 from ifo.arrays import Array
 from ifo.embed.reading import Reading
 
+LEAST_TRAVEL = 0.3  # m/s
+
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
@@ -38,6 +40,9 @@ class Space(Protocol):
     def precision(self) -> Array:
         """[F] the differences in each feature that are too small to trust."""
 
+    def travel(self) -> Array:
+        """[F] bool: the features that show speed over the ground."""
+
     def style(self, before: Array, after: Array) -> Array:
         """A behaviour's summary from its pairs [P, E]. Clips of one behaviour lie within about 1 of each other."""
 
@@ -58,6 +63,15 @@ class Demonstration:
     @property
     def seconds(self) -> float:
         return sum(map(len, self.tracks)) * self.view_seconds
+
+    @cached_property
+    def speed(self) -> float | None:
+        """m/s along x, if it shows travel over the ground."""
+        if not self.space.travel().any():
+            return None
+        metres = self.space.features(*self.pairs(self.tracks))[:, self.space.travel()].mean()
+        speed = float(metres / (self.lag * self.view_seconds))
+        return speed if abs(speed) >= LEAST_TRAVEL else None
 
     @cached_property
     def by_mode(self) -> list["Demonstration"]:

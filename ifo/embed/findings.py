@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ifo.config import Footage
 from ifo.embed.demonstration import Demonstration
-from ifo.embed.ingest import Encoder, ReadClip
+from ifo.embed.ingest import Encoder, ReadClip, ingest
 from ifo.embed.reading import SKIP_REASONS, TRAVEL_SOURCES, Reading, Status, Travel
 from ifo.errors import FootageError
 from ifo.progress import note
 from ifo.sim.pool import Pool
+from ifo.video.find import Clip
 
 LEAST_SECONDS = 1.0  # of usable footage
 
@@ -48,10 +50,15 @@ def main_reason(clip: dict[str, Any]) -> str:
     return max(lost, key=lambda reason: lost[reason]) if clip["skipped"] else "too short"
 
 
-def usable_demonstration(
-    encoder: Encoder, read: list[ReadClip], seen: list[dict[str, Any]], pool: Pool
-) -> Demonstration:
-    """Refuses footage that does not show the robot, and says what is left out of footage that does."""
+def read_demonstration(
+    clips: list[Clip], encoder: Encoder, footage: Footage, pool: Pool
+) -> tuple[list[ReadClip], list[dict[str, Any]], Demonstration]:
+    """The clips' readings, their findings, and what there is to imitate.
+
+    Refuses footage that does not show the robot, and says what is left out of footage that does.
+    """
+    read = ingest(clips, encoder, footage)
+    seen = [findings(item.clip.name, item.reading, footage.speed) for item in read]
     shown = encoder.demonstration([item.reading for item in read], pool)
     if shown.seconds < LEAST_SECONDS:
         reasons = "; ".join(f"{clip['name']}: {main_reason(clip)}" for clip in seen[:5])
@@ -62,4 +69,4 @@ def usable_demonstration(
     for clip in seen:
         if clip["used_seconds"] < 0.8 * clip["seconds"]:
             note(f"{clip['name']}: using {clip['used_seconds']:.1f} of {clip['seconds']:.1f} s ({main_reason(clip)}).")
-    return shown
+    return read, seen, shown

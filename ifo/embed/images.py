@@ -98,6 +98,9 @@ class ImageSpace:
     def precision(self) -> Array:
         return np.repeat(self.of_images.precision, self.projection.shape[1])
 
+    def travel(self) -> Array:
+        return np.zeros_like(self.precision(), dtype=bool)
+
     def style(self, before: Array, after: Array) -> Array:
         """The mean picture, how far pictures stray from it, and which way they turn about it."""
         centred = before - before.mean(0)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ifo.adam import Adam
 from ifo.arrays import Array
 from ifo.config import Footage
 from ifo.devices import seeded
@@ -93,7 +94,7 @@ def tcn_weights(clips: list[Clip], footage: Footage, synchronised: bool, seed: i
 
 def train_tcn(takes: list[list[View]], random: np.random.Generator, device: torch.device) -> TimeContrastive:
     network = TimeContrastive().to(device)
-    optimiser = torch.optim.Adam(network.parameters(), RATE)
+    optimiser = Adam(network.parameters(), RATE)
     with progress("Training the time-contrastive encoder", STEPS, "steps") as bar:
         for step in range(STEPS):
             if step == STEPS * 3 // 4:  # a batch is of one take, so the last steps learn with the moments of all
@@ -105,10 +106,7 @@ def train_tcn(takes: list[list[View]], random: np.random.Generator, device: torc
             far = torch.as_tensor(np.abs(seconds[:, None] - seconds) > NEGATIVE_SECONDS, device=device)
             near = (anchors - positives).square().sum(1, keepdim=True)
             hinges = functional.relu(near - (2 - 2 * anchors @ anchors.T) + MARGIN)
-            optimiser.param_groups[0]["lr"] = RATE * (1 - step / STEPS)
-            optimiser.zero_grad()
-            ((hinges * far).sum() / far.sum().clamp(min=1)).backward()
-            optimiser.step()
+            optimiser.descend((hinges * far).sum() / far.sum().clamp(min=1), 1 - step / STEPS)
             bar.update()
     return network
 

@@ -10,7 +10,7 @@ import pybullet_data
 from gymnasium.spaces import Box
 
 from ifo.arrays import Array
-from ifo.sim.bullet import bullet, quiet
+from ifo.sim.bullet import bullet, quiet, set_up_world
 from ifo.sim.camera import Camera
 
 STEP_SECONDS, SUBSTEPS = 0.1, 6
@@ -46,14 +46,7 @@ class DrivingEnv(gymnasium.Env):
             )
         for link in range(-1, bullet.getNumJoints(self.car, client)):  # the camera never sees its own car
             bullet.changeVisualShape(self.car, link, rgbaColor=[0, 0, 0, 0], physicsClientId=client)
-        bullet.setGravity(0, 0, -9.8, client)
-        bullet.setPhysicsEngineParameter(
-            fixedTimeStep=STEP_SECONDS,
-            numSubSteps=SUBSTEPS,
-            numSolverIterations=12,
-            deterministicOverlappingPairs=1,
-            physicsClientId=client,
-        )
+        set_up_world(client, STEP_SECONDS, SUBSTEPS, solver_iterations=12)
         self.floor = self._box([6, 0, -0.5], [14, 14, 0.5], (0.3, 0.3, 0.33))
         # The walls change colour along the road: with no scenery, a camera could not tell progress from standing.
         for side, first, last in ((1, (1, 0.95, 0.7), (0.5, 0.3, 0.9)), (-1, (0.1, 0.55, 0.2), (1, 0.7, 0.1))):

@@ -29,21 +29,17 @@ def work(videos: str, out: str, method: str, env: str, **keywords: Any) -> None:
     run = Run(Path(out))
     history = run.history()
     with closing(Stage(open_task(env))) as stage:
-
-        def mean_return(policy: Any, count: int) -> float:
-            return float(np.mean([stage.episode(policy, seed).total_reward for seed in range(count)]))
-
         chosen = [
             history[index] for index in np.unique(np.linspace(0, len(history) - 1, CURVE_POINTS).round().astype(int))
         ]
         curve = [
-            {"steps": row["steps"], "seconds": row["seconds"], "return": mean_return(policy, CURVE_EPISODES)}
+            {"steps": row["steps"], "seconds": row["seconds"], "return": stage.mean_return(policy, CURVE_EPISODES)}
             for row, policy in chosen
         ]
         figures = {
             "steps": summary["steps"],
             "seconds": summary["seconds"],
-            "return": mean_return(run.policy(), EPISODES),
+            "return": stage.mean_return(run.policy(), EPISODES),
         }
     write_json(run.path / MEASURED, figures | {"budget": keywords["steps"], "curve": curve})
 

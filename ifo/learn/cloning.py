@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ifo.adam import Adam
 from ifo.arrays import Array
 from ifo.learn.inverse import InverseDynamics
 from ifo.learn.loop import Learner, embedded_rollout
-from ifo.learn.networks import Actor
+from ifo.networks import Actor
 from ifo.sim.pool import Pool
 
 RATE, BATCH = 3e-3, 256
@@ -23,13 +24,10 @@ CLONE_NOISE = 0.4  # without any, the clone's experience would show nothing of w
 
 def clone(actor: Actor, labels: Callable[[], tuple[Tensor, Tensor]], updates: int) -> float:
     """Fit the actor to batches of (inputs, efforts). Returns the last error."""
-    optimiser = torch.optim.Adam(actor.network.parameters(), RATE, fused=True)
+    optimiser = Adam(actor.network.parameters(), RATE)
     for update in range(updates):
-        optimiser.param_groups[0]["lr"] = RATE * (1 - update / updates)
         error = actor.cloning_error(*labels())
-        optimiser.zero_grad()
-        error.backward()
-        optimiser.step()
+        optimiser.descend(error, 1 - update / updates)
     return error.item()
 
 

@@ -31,7 +31,7 @@ class Recipe:
     learn: Callable[[int], Iterator[dict[str, float]]]  # runs so many iterations, yielding numbers after each update
     parts: dict[str, nn.Module]  # what a checkpoint holds besides the learner
     episodes: Episodes
-    # Numbers for a policy, given the cost to beat and whether any training episode of the round terminated:
+    # Numbers for a policy, given the cost to beat and whether policies have been falling:
     # its "cost", and "learned" if training may stop with it.
     judge: Callable[[Policy, float, bool], dict[str, float]]
     most_steps: int
@@ -39,6 +39,7 @@ class Recipe:
     round_iterations: int
     one_round: bool = False  # for a method that takes no steps
     most_noise: Callable[[int], float] = lambda steps: np.inf  # a ceiling on the exploration noise
+    foresight: Callable[[int], float] = lambda slips: 1.0  # a factor on the horizon
 
 
 def train_in_rounds(run: Run, pool: Pool, recipe: Recipe, seed: int, budget: int | None) -> Standing:
@@ -66,6 +67,7 @@ def train_in_rounds(run: Run, pool: Pool, recipe: Recipe, seed: int, budget: int
             round_seed = int(np.random.SeedSequence([seed, standing.steps]).generate_state(1)[0])
             torch.manual_seed(round_seed)
             learner.actor.limit_noise(recipe.most_noise(standing.steps))
+            learner.look_ahead(recipe.foresight(standing.slips))
             pool.begin(recipe.episodes, round_seed)
             iterations = min(recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps))
             rows, snapshots, clock_zero = [], [], time.perf_counter() - standing.seconds
@@ -78,7 +80,7 @@ def train_in_rounds(run: Run, pool: Pool, recipe: Recipe, seed: int, budget: int
             if not all(np.isfinite(array).all() for array in state.values()):
                 raise IfoError("Training stopped: a network's weights are no longer finite. The last round is kept.")
             policy = Policy.mean(snapshots)
-            verdict = recipe.judge(policy, standing.cost_to_beat, any(row.get("terminations") for row in rows))
+            verdict = recipe.judge(policy, standing.cost_to_beat, standing.wary)
             rows[-1] |= verdict
             if standing.record(rows[-1]):
                 run.save_policy(policy)

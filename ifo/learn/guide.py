@@ -11,7 +11,7 @@ from torch import Tensor
 from ifo.config import Imitation
 from ifo.embed.demonstration import Demonstration
 from ifo.learn.inverse import InverseDynamics
-from ifo.learn.networks import Actor
+from ifo.networks import Actor
 from ifo.sim.rollout import Rollout
 
 UPDATES, LABELS, NOISE = 16, 512, 0.07

@@ -4,9 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ifo.adam import Adam
 from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
-from ifo.learn.networks import Actor, perceptron
+from ifo.networks import Actor, perceptron
 from ifo.sim.rollout import Rollout
 
 HIDDEN, RATE, BATCH = 128, 2e-3, 256
@@ -34,7 +35,7 @@ class InverseDynamics(nn.Module):
         self.contexts = self._tensor(self.context.inputs(np.zeros((len(modes), 0)), modes, 0))
         sizes = [self.windows.shape[1], HIDDEN, HIDDEN, self.sensors + actor.outputs]
         self.network = perceptron(sizes, nn.ReLU, 0.1).to(device)
-        self.optimiser = torch.optim.Adam(self.parameters(), RATE, fused=True)
+        self.optimiser = Adam(self.parameters(), RATE)
         self.examples: list[Tensor] = []
 
     def remember(self, rollout: Rollout) -> None:
@@ -56,9 +57,7 @@ class InverseDynamics(nn.Module):
             batch = examples[torch.randint(len(examples), (BATCH,))]
             windows, targets = batch[:, : self.windows.shape[1]], batch[:, self.windows.shape[1] :]
             errors = (self.network(windows + noise * torch.randn_like(windows)) - targets).square()
-            self.optimiser.zero_grad()
-            (errors[:, : self.sensors].mean() + errors[:, self.sensors :].mean()).backward()
-            self.optimiser.step()
+            self.optimiser.descend(errors[:, : self.sensors].mean() + errors[:, self.sensors :].mean())
             error = errors[:, self.sensors :].mean().item()
         return error
 

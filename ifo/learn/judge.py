@@ -1,76 +1,114 @@
 """Judge a policy by how near its motion comes to the demonstration's. The environment's reward has no say."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
-from ifo.embed.likeness import Likeness, likeness
+from ifo.embed.likeness import likeness
 from ifo.policy import Policy
+from ifo.rewards.tracking import FURTHEST, Tracking
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Rehearsal
 
-REHEARSALS = 2  # episodes that judge each round's policy
-CONFIRMATIONS, WARY_CONFIRMATIONS = 6, 32  # that a promising one then plays, shared among its modes
+REHEARSALS = 2  # episodes in each mode that judge each round's policy
+CONFIRMATIONS, WARY_CONFIRMATIONS = 8, 32  # that a promising one then plays
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
-CLOSE_ENOUGH = 0.35, 0.7  # the range of the distance that counts as learned, whatever an idle agent's is
-# A gait that needs no more training: its distance at most, and at most as a share of an idle agent's; and its speed
-# as a share of the clips', whose standing starts pull theirs down.
-MATCHED_DISTANCE, MATCHED_SHARE, MATCHED_SPEEDS = 0.5, 0.25, (0.95, 1.2)
-LEAST_TRAVEL = 0.3  # m/s
+LAG_WEIGHT = 0.5  # of the share by which its speed is off
+# The distance that counts as learned is a share of an idle agent's, held within a range.
+CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
+MATCHED_DISTANCE, MATCHED_SHARE = 0.5, 0.25  # the same for a gait that needs no more training
+PACE = 0.95, 1.2  # the speeds that keep up, as shares of the clips', whose standing starts pull theirs down
 
 
-def rehearsed_likeness(shown: Demonstration, rehearsals: list[Rehearsal]) -> Likeness:
-    return likeness(shown, [shown.space.embed(rehearsal.views) for rehearsal in rehearsals])
+@dataclass(frozen=True, eq=False)
+class _Played:
+    mode: int
+    embeddings: Array
+    steps: int
+    fell: bool
+
+
+def idle_rehearsals(pool: Pool) -> list[Rehearsal]:
+    pool.begin(Episodes(pool.task.episode_steps), seed=0)
+    return pool.rehearse(None, REHEARSALS)
 
 
 class Judge:
     def __init__(self, pool: Pool, shown: Demonstration) -> None:
         self.pool, self.shown = pool, shown
-        pool.begin(Episodes(pool.task.episode_steps), seed=0)
-        idle = pool.rehearse(None, REHEARSALS)
-        self.idle_distances = np.array([rehearsed_likeness(own, idle).distance for own in shown.by_mode])
-
-    def __call__(self, policy: Policy, cost_to_beat: float, terminated: bool) -> dict[str, float]:
-        idle = self.idle_distances
-        rehearsals = self.pool.rehearse(policy, REHEARSALS)
-        likenesses, falls = self._likenesses(rehearsals), self._falls(rehearsals)
-        # Where idling is itself close to the demonstration, a promising policy need not beat it.
-        promising = min(cost_to_beat, max(0.6 * idle.mean(), CLOSE_ENOUGH[0]))
-        if not falls and np.mean([own.distance for own in likenesses]) <= promising:
-            # Among many policies that fall or get stuck now and then, one will get through a short audition by luck.
-            wary = (terminated and self.shown.falls_are_failures) or all(map(_keeps_up, likenesses, idle))
-            count = -(-(WARY_CONFIRMATIONS if wary else CONFIRMATIONS) // len(idle))
-            rehearsals += self.pool.rehearse(policy, count, until_a_fall=self.shown.falls_are_failures)
-            falls = self._falls(rehearsals)
-            likenesses = likenesses if falls else self._likenesses(rehearsals)
-        distances = np.array([own.distance for own in likenesses])
+        idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
+        self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
+        self.speeds = np.array([own.speed or np.nan for own in shown.by_mode])
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
-        least = CLOSE_ENOUGH[0] * self.shown.space.steady
-        learned = not falls and (distances < np.clip(0.6 * idle, least, CLOSE_ENOUGH[1])).all()
-        return {
-            "cost": float(distances.mean() + FALL_WEIGHT * falls),
-            "learned": bool(learned),
-            "matched": bool(learned and all(map(_keeps_up, likenesses, idle))),
-            "distance": float(distances.mean()),
-            "idle_distance": float(idle.mean()),
-            "falls": falls,
-        }
+        self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
 
-    def _likenesses(self, rehearsals: list[Rehearsal]) -> list[Likeness]:
+    def __call__(self, policy: Policy, cost_to_beat: float, wary: bool) -> dict[str, float]:
+        """Be `wary` where policies fall now and then: one of many will get through a short audition by luck."""
+        played = self._play(policy, REHEARSALS)
+        verdict = self._verdict(played)
+        if verdict["learned"] and verdict["cost"] <= cost_to_beat:
+            count = WARY_CONFIRMATIONS if wary else CONFIRMATIONS // len(self.idle)
+            confirming = self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
+            if falls := self._falls(played + confirming):  # those episodes were cut short, and show no gait
+                cost = verdict["cost"] + FALL_WEIGHT * falls
+                return verdict | {"cost": cost, "falls": falls} | dict.fromkeys(("learned", "paced", "matched"), False)
+            return self._verdict(played + confirming)
+        return verdict
+
+    def _play(self, policy: Policy, episodes: int, until_a_fall: bool = False) -> list[_Played]:
+        failing, embed = self.shown.falls_are_failures, self.shown.space.embed
         return [
-            rehearsed_likeness(shown, [own for own in rehearsals if own.mode == mode])
-            for mode, shown in enumerate(self.shown.by_mode)
+            _Played(own.mode, embed(own.views), len(own.actions), own.terminated and failing)
+            for own in self.pool.rehearse(policy, episodes, until_a_fall)
         ]
 
-    def _falls(self, rehearsals: list[Rehearsal]) -> float:
+    def _verdict(self, played: list[_Played]) -> dict[str, float]:
+        likenesses = [
+            likeness(shown, [own.embeddings for own in played if own.mode == mode])
+            for mode, shown in enumerate(self.shown.by_mode)
+        ]
+        distances, falls = np.array([own.distance for own in likenesses]), self._falls(played)
+        ratios = np.array([own.speed or 0 for own in likenesses]) / self.speeds
+        lags = np.nan_to_num(np.abs(ratios - np.clip(ratios, *PACE))).clip(max=1)
+        close = (distances < self.close).all()
+        learned = close and not falls
+        paced = learned and np.isfinite(ratios).all() and not lags.any()
+        return {
+            "cost": float(distances.mean() + LAG_WEIGHT * lags.mean() + FALL_WEIGHT * falls),
+            "close": bool(close),
+            "learned": bool(learned),
+            "paced": bool(paced),
+            "matched": bool(paced and (distances < np.minimum(MATCHED_DISTANCE, MATCHED_SHARE * self.idle)).all()),
+            "distance": float(distances.mean()),
+            "idle_distance": float(self.idle.mean()),
+            "falls": falls,
+        } | ({"speed_ratio": float(np.nanmin(ratios))} if np.isfinite(ratios).any() else {})
+
+    def _falls(self, played: list[_Played]) -> float:
         """The chance of a fall in a whole episode, from their rate over the steps that were played."""
-        falls = sum(rehearsal.terminated for rehearsal in rehearsals) * self.shown.falls_are_failures
-        episodes = sum(len(rehearsal.actions) for rehearsal in rehearsals) / self.pool.task.episode_steps
-        return float(1 - np.exp(-falls / episodes))
+        episodes = sum(own.steps for own in played) / self.pool.task.episode_steps
+        return float(1 - np.exp(-sum(own.fell for own in played) / episodes))
 
 
-def _keeps_up(own: Likeness, idle_distance: float) -> bool:
-    """Whether the demonstration travels, and the agent travels as fast, in much the same way."""
-    if own.speed is None or own.shown_speed is None or abs(own.shown_speed) < LEAST_TRAVEL:
-        return False
-    close = own.distance < min(MATCHED_DISTANCE, MATCHED_SHARE * idle_distance)
-    return close and MATCHED_SPEEDS[0] < own.speed / own.shown_speed < MATCHED_SPEEDS[1]
+class TrackingJudge:
+    """For a policy that follows a clip by the clock: the mean distance from it, which is the furthest after a fall."""
+
+    def __init__(self, pool: Pool, tracking: Tracking, clock_steps: int) -> None:
+        self.pool, self.tracking = pool, tracking
+        self.ages = np.arange(1, max(clock_steps // pool.viewing.stride, 1) + 1) * pool.viewing.stride
+        self.idle = self._distance(idle_rehearsals(pool))
+
+    def __call__(self, policy: Policy, cost_to_beat: float, wary: bool) -> dict[str, float]:
+        rehearsals = self.pool.rehearse(policy, REHEARSALS)
+        distance, falls = self._distance(rehearsals), float(np.mean([own.terminated for own in rehearsals]))
+        learned = distance < CLOSE_SHARE * self.idle and not falls
+        return {"cost": distance, "learned": learned, "distance": distance, "idle_distance": self.idle, "falls": falls}
+
+    def _distance(self, rehearsals: list[Rehearsal]) -> float:
+        distances = np.full((len(rehearsals), len(self.ages)), FURTHEST)
+        for row, rehearsal in zip(distances, rehearsals, strict=True):
+            embeddings = self.tracking.demonstration.space.embed(rehearsal.views[: len(row)])
+            row[: len(embeddings)] = self.tracking.distances(embeddings, self.ages[: len(embeddings)])
+        return float(distances.mean())

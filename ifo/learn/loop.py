@@ -1,33 +1,29 @@
 """The on-policy loop that every method shares. Methods differ only in their reward source."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ifo.adam import Adam
 from ifo.arrays import Array
 from ifo.config import Learning
 from ifo.errors import IfoError
 from ifo.learn.advantages import advantages
 from ifo.learn.guide import Guide
-from ifo.learn.networks import Actor, Normalised
 from ifo.learn.trpo import trpo_step
-from ifo.policy import Context
+from ifo.networks import Actor, Normalised
+from ifo.policy import Context, Policy
+from ifo.rewards.source import RewardSource
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
 from ifo.sim.task import Task
 
-
-class RewardSource(Protocol):
-    def score(self, rollout: Rollout) -> tuple[Array, Array]:
-        """Rewards [T, N], and the reward for each step ever after, should the episode terminate there."""
-
-    def update(self, rollout: Rollout) -> dict[str, float]:
-        """Learn from the rollout that was just scored. Returns numbers to log."""
+ROLLOUTS_AHEAD = 2  # so the workers never wait for an update, and act by a policy that is one update old
 
 
 class Learner(nn.Module):
@@ -41,13 +37,14 @@ class Learner(nn.Module):
             [task.observation_size + context.size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1
         )
         self.to(device)
-        self.optimiser = torch.optim.Adam(self.critic.parameters(), settings.critic_rate, fused=True)
+        self.look_ahead(1)
+        self.optimiser = Adam(self.critic.parameters(), settings.critic_rate)
 
     def improve_actor(
-        self, rollout: Rollout, rewards: Array, afterlife: Array, guide: Guide | None = None
+        self, rollout: Rollout, acted: Policy, rewards: Array, afterlife: Array, guide: Guide | None = None
     ) -> tuple[float, Tensor]:
         """Returns the step's KL, and the critic's targets."""
-        discount = self.settings.discount
+        discount, trace = self.discount, self.trace
         observations = self.flat(rollout.observations)
         self.actor.network.observe(observations)
         self.critic.observe(observations)
@@ -56,18 +53,14 @@ class Learner(nn.Module):
             values = self.critic(observations).cpu().numpy().reshape(rewards.shape)
             next_values = self.critic(self.flat(rollout.next_observations)).cpu().numpy().reshape(rewards.shape)
         next_values = np.where(rollout.terminated, afterlife, next_values)
-        gains = advantages((1 - discount) * rewards, values, next_values, rollout.ended, discount, self.settings.trace)
+        gains = advantages((1 - discount) * rewards, values, next_values, rollout.ended, discount, trace)
         if not np.isfinite(gains).all():
             raise IfoError("Training stopped: the simulation or the reward gave numbers that are not finite.")
         standardised = self.flat(((gains - gains.mean()) / (gains.std() + 1e-8)).astype(np.float32))
-        kl = trpo_step(
-            self.actor,
-            observations,
-            self.flat(rollout.choices),
-            standardised,
-            self.settings,
-            guide.penalty(self.actor) if guide else None,
-        )
+        choices, outputs = self.flat(rollout.choices), self.flat(acted.outputs(rollout.observations))
+        chances = Actor.distribution(outputs, torch.as_tensor(acted.log_std, device=self.device)).log_prob(choices)
+        penalty = guide.penalty(self.actor) if guide else None
+        kl = trpo_step(self.actor, observations, choices, chances, standardised, self.settings, penalty)
         return kl, self.flat((gains + values).astype(np.float32))
 
     def improve_critic(self, rollout: Rollout, targets: Tensor) -> float:
@@ -75,10 +68,13 @@ class Learner(nn.Module):
         for _ in range(self.settings.critic_epochs):
             for batch in torch.randperm(len(targets)).split(self.settings.critic_batch):
                 loss = nn.functional.mse_loss(self.critic(observations[batch])[:, 0], targets[batch])
-                self.optimiser.zero_grad()
-                loss.backward()
-                self.optimiser.step()
+                self.optimiser.descend(loss)
         return loss.item()
+
+    def look_ahead(self, factor: float) -> None:
+        """Lengthen the settings' horizons. The trace's grows by less, since it costs variance."""
+        self.discount = 1 - (1 - self.settings.discount) / factor
+        self.trace = 1 - (1 - self.settings.trace) / factor**0.5
 
     def flat(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.device).flatten(0, 1)
@@ -99,16 +95,22 @@ def learn(
     iterations: int,
 ) -> Iterator[dict[str, float]]:
     """Run some iterations, yielding the numbers of each. The pool is idle again after the last."""
-    pool.start_rollout(learner.actor.snapshot(), learner.settings.rollout_steps)
+    acting: deque[Policy] = deque()
+
+    def start_rollout() -> None:
+        acting.append(learner.actor.snapshot())
+        pool.start_rollout(acting[-1], learner.settings.rollout_steps)
+
+    for _ in range(min(ROLLOUTS_AHEAD, iterations)):
+        start_rollout()
     for remaining in reversed(range(iterations)):
         started = time.perf_counter()
         rollout = embedded_rollout(pool, embed)
         collected = time.perf_counter()
         rewards, afterlife = reward.score(rollout)
-        kl, targets = learner.improve_actor(rollout, rewards, afterlife, guide)
-        # Only the actor is needed for the next rollout, so the rest learns while the workers simulate.
-        if remaining:
-            pool.start_rollout(learner.actor.snapshot(), learner.settings.rollout_steps)
+        kl, targets = learner.improve_actor(rollout, acting.popleft(), rewards, afterlife, guide)
+        if remaining >= ROLLOUTS_AHEAD:
+            start_rollout()
         value_loss = learner.improve_critic(rollout, targets)
         reward_numbers = reward.update(rollout) | (guide.update(rollout, last=not remaining) if guide else {})
         yield {

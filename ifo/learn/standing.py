@@ -7,6 +7,7 @@ MEANINGFUL_GAIN = 0.05
 # the distance; the discriminator's penalty still eases.
 PROGRESS = {"cost", "distance", "slope_penalty"}
 NEAR_TIE = 0.03
+POLISH = 0.3  # the further training, as a share of the steps so far, once a gait keeps up with the clips
 WORST = 1e9
 
 
@@ -17,7 +18,10 @@ class Standing:
     best_cost: float = WORST
     best_steps: int = 0
     learned: bool = False
+    paced_steps: int = 0  # since when the kept policies have travelled as fast as the clips; 0 if the last does not
     matched: bool = False  # the kept policy is so close that more training would not show
+    fall_steps: int = 0  # when a judged policy last fell
+    slips: int = 0  # rounds whose policy moved like the demonstration, but fell
     gain_steps: int = 0  # when the last meaningful gain was
     marks: dict[str, float] = field(default_factory=dict)  # each measure at its own last one
 
@@ -26,18 +30,30 @@ class Standing:
         for measure in verdict.keys() & PROGRESS:
             if verdict[measure] < (1 - MEANINGFUL_GAIN) * self.marks.get(measure, WORST):
                 self.marks[measure], self.gain_steps = verdict[measure], self.steps
-        if verdict["cost"] > self.cost_to_beat:
+        if verdict.get("falls"):
+            self.fall_steps, self.slips = self.steps, self.slips + bool(verdict.get("close"))
+        if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
             return False
         self.matched = bool(verdict.get("matched"))
+        self.paced_steps = (self.paced_steps or self.steps) if verdict.get("paced") else 0
         self.best_cost = min(self.best_cost, verdict["cost"])
-        self.best_steps, self.learned = self.steps, bool(verdict["learned"])
+        self.best_steps, self.learned = self.steps, bool(verdict.get("learned"))
         return True
 
     @property
     def cost_to_beat(self) -> float:
-        """A near tie goes to the later policy, which has had longer to grow steady."""
-        return self.best_cost + NEAR_TIE * abs(self.best_cost)
+        """A near tie goes to the later policy, which has had longer to grow steady.
+
+        But a learned one is confirmed, which takes about as long as a round, so it gives way only to a clear gain.
+        """
+        return self.best_cost + NEAR_TIE * abs(self.best_cost) * (-1 if self.learned else 1)
+
+    @property
+    def wary(self) -> bool:
+        """Whether a policy fell in the later half of training."""
+        return self.fall_steps > self.steps / 2
 
     def converged(self, least_patience: int) -> bool:
         stalled = self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
-        return self.matched or (self.learned and stalled)
+        polished = 0 < (1 + POLISH) * self.paced_steps <= self.steps
+        return self.matched or polished or (self.learned and stalled)

@@ -8,10 +8,11 @@ from torch.distributions import Distribution, kl_divergence
 from torch.nn.utils import parameters_to_vector
 
 from ifo.config import Learning
-from ifo.learn.networks import Actor
+from ifo.networks import Actor
 
 BACKTRACKS = 10
 BACKTRACK_FACTOR = 0.8
+MOST_LOG_WEIGHT = 1.0
 
 
 def conjugate_gradient(multiply: Callable[[Tensor], Tensor], target: Tensor, steps: int) -> Tensor:
@@ -72,22 +73,25 @@ def trpo_step(
     actor: Actor,
     observations: Tensor,
     choices: Tensor,
+    log_chances: Tensor,
     advantages: Tensor,
     settings: Learning,
     penalty: Callable[[], Tensor] | None = None,
 ) -> float:
     """Improve the surrogate objective within the KL bound, or leave the actor as it was. Returns the KL.
 
+    `log_chances` are those of the choices under the policy that made them, which may be an earlier one.
     `penalty` is a further function of the actor, which is subtracted from the objective.
     """
     parameters = [parameter for parameter in actor.parameters() if parameter.requires_grad]
     sample = observations[torch.randperm(len(observations))[: settings.fisher_samples]]
     outputs = actor.network(observations)
     old = actor.distribution(outputs.detach(), actor.log_std.detach())
-    old_log_probability = old.log_prob(choices)
+    # Importance weights are capped, or a few unlikely choices would steer the step.
+    log_chances = torch.maximum(log_chances, old.log_prob(choices) - MOST_LOG_WEIGHT)
 
     def surrogate(new: Distribution) -> Tensor:
-        value = ((new.log_prob(choices) - old_log_probability).exp() * advantages).mean()
+        value = ((new.log_prob(choices) - log_chances).exp() * advantages).mean()
         return value - penalty() if penalty else value
 
     before = surrogate(actor.distribution(outputs, actor.log_std))

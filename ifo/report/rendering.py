@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from ifo.storage import write_bytes
 
@@ -24,6 +23,8 @@ def data_url(png: bytes) -> str:
 
 
 def chart_image(panels: dict[str, list[Line]], x_label: str, columns: int) -> bytes:
+    from matplotlib.figure import Figure  # here, so that training starts half a second sooner
+
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(10, 6.9 / columns * rows))
     figure.subplots_adjust(0.06, 0.2 / rows, 0.99, 1 - 0.12 / rows, wspace=0.22, hspace=0.55)

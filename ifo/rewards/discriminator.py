@@ -11,10 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from ifo.adam import Adam
 from ifo.arrays import Array
 from ifo.config import Imitation, Variant
 from ifo.embed.demonstration import Demonstration
-from ifo.learn.networks import MIN_OBSERVATION_STD, Actor, perceptron
+from ifo.networks import MIN_OBSERVATION_STD, Actor, perceptron
 from ifo.sim.rollout import Rollout
 
 REPLAYED = 256  # samples that the replay buffer keeps of each rollout
@@ -30,12 +31,14 @@ class Comparison:
     falls_are_failures: bool
 
 
-def compare_pairs(demonstration: Demonstration) -> Comparison:
+def compare_pairs(demonstration: Demonstration, travel_weight: float) -> Comparison:
+    weights = np.where(demonstration.space.travel(), travel_weight, 1).astype(np.float32)
+
     def done(rollout: Rollout) -> tuple[Array, Array]:
         before, after = rollout.views[: -demonstration.lag], rollout.views[demonstration.lag :]
-        return demonstration.standardised(before[rollout.paired], after[rollout.paired]), rollout.paired
+        return weights * demonstration.standardised(before[rollout.paired], after[rollout.paired]), rollout.paired
 
-    shown = demonstration.standardised(*demonstration.pairs(demonstration.tracks))
+    shown = weights * demonstration.standardised(*demonstration.pairs(demonstration.tracks))
     return Comparison(shown, done, demonstration.falls_are_failures)
 
 
@@ -70,7 +73,7 @@ class Discriminator(nn.Module):
         self.register_buffer("rollouts", torch.tensor(0))
         self.register_buffer("replay", torch.zeros(variant.replay, REPLAYED, size), persistent=variant.replay > 0)
         self.to(device)
-        self.optimiser = torch.optim.Adam(self.parameters(), settings.rate, fused=True)
+        self.optimiser = Adam(self.parameters(), settings.rate)
 
     @torch.no_grad()
     def score(self, rollout: Rollout) -> tuple[Array, Array]:
@@ -106,9 +109,7 @@ class Discriminator(nn.Module):
             # A gentle slope between the two gives the agent a direction long before it comes close.
             between = torch.lerp(pairs[0], pairs[1], torch.rand_like(pairs[0, :, :1]))[: batch // 2].requires_grad_()
             (slope,) = torch.autograd.grad(self.expert_logit(between).sum(), between, create_graph=True)
-            self.optimiser.zero_grad()
-            (loss + self.slope_penalty * slope.square().sum(1).mean()).backward()
-            self.optimiser.step()
+            self.optimiser.descend(loss + self.slope_penalty * slope.square().sum(1).mean())
         # The penalty eases as the agent comes close, so that the discriminator goes on to finer differences.
         gap = (shown_logits.mean() - done_logits.mean()).item()
         self.slope_penalty.mul_(1.05 if gap > settings.logit_gap else 1 / 1.05).clamp_(*settings.slope_penalties)

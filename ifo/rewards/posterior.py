@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ifo.adam import Adam
 from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
-from ifo.learn.networks import perceptron
+from ifo.networks import perceptron
 from ifo.rewards.discriminator import Discriminator
 from ifo.sim.rollout import Rollout
 
@@ -26,7 +27,7 @@ class Posterior(nn.Module):
         self.demonstration, self.device = demonstration, device
         self.shown = [self._features(*own.pairs(own.tracks)) for own in demonstration.by_mode]
         self.logits = perceptron([self.shown[0].shape[1], HIDDEN, HIDDEN, len(self.shown)], nn.ReLU, 0.1).to(device)
-        self.optimiser = torch.optim.Adam(self.parameters(), RATE, fused=True)
+        self.optimiser = Adam(self.parameters(), RATE)
 
     @torch.no_grad()
     def probabilities(self, before: Array, after: Array) -> Array:
@@ -38,9 +39,7 @@ class Posterior(nn.Module):
             self.step(*self._shown_batch())
 
     def step(self, features: Tensor, codes: Tensor) -> None:
-        self.optimiser.zero_grad()
-        cross_entropy(self.logits(features + NOISE * torch.randn_like(features)), codes).backward()
-        self.optimiser.step()
+        self.optimiser.descend(cross_entropy(self.logits(features + NOISE * torch.randn_like(features)), codes))
 
     def study_agent(self, before: Array, after: Array, codes: Array) -> None:
         for _ in range(UPDATES):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.errors import IfoError
-from ifo.learn.loop import RewardSource
+from ifo.rewards.source import RewardSource
 from ifo.sim.rollout import Rollout
 
 

@@ -19,13 +19,17 @@ class Tracking:
         self.demonstration, self.step_seconds = demonstration, step_seconds
         self.unit = np.linalg.norm(demonstration.space.projection[:, 0])  # the projection only turns and scales
 
-    def score(self, rollout: Rollout) -> tuple[Array, Array]:
-        embeddings = rollout.views[self.demonstration.lag :]
-        moments = rollout.at_views(rollout.ages) * self.step_seconds / self.demonstration.view_seconds
+    def distances(self, embeddings: Array, ages: Array) -> Array:
+        """[...] for embeddings [..., E] that were seen after `ages` [...] steps of their episodes."""
+        moments = ages * self.step_seconds / self.demonstration.view_seconds
         distances = np.full(moments.shape, np.inf)
         for rows in self.demonstration.tracks:
             shown = np.stack([np.interp(moments, np.arange(len(rows)), column) for column in rows.T], axis=-1)
             distances = np.minimum(distances, np.linalg.norm(embeddings - shown, axis=-1) / self.unit)
+        return distances
+
+    def score(self, rollout: Rollout) -> tuple[Array, Array]:
+        distances = self.distances(rollout.views[self.demonstration.lag :], rollout.at_views(rollout.ages))
         self.distance = float(distances.mean())
         rewards = rollout.at_steps(_reward(distances))
         # Every reward is negative, so an end that cost nothing would pay the agent to fall.

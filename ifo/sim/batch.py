@@ -81,6 +81,11 @@ class WalkerBatch(Batch):
         self.lower, self.upper = skeleton.limits[-len(self.torques) :].T
         self.feet = {foot.bodyPartIndex: index for index, foot in enumerate(robot.feet)}
         ((self.floor, _),) = self.stock[0].ground_ids
+        # MJCF gives each joint a link with no shape. Such links touch nothing, yet take a tenth of a step to test.
+        for client in self.clients:
+            shaped = {shape[1] for shape in bullet.getVisualShapeData(self.body.id, 0, client)}
+            for link in set(range(-1, bullet.getNumJoints(self.body.id, client))) - shaped:
+                bullet.setCollisionFilterGroupMask(self.body.id, link, 0, 0, client)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         body, joints, root = self.body.id, self.body.joints, self.body.root_link

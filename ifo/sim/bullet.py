@@ -35,5 +35,16 @@ with quiet():
 bullet: Any = pybullet
 
 
+def set_up_world(client: int, step_seconds: float, substeps: int, solver_iterations: int) -> None:
+    bullet.setGravity(0, 0, -9.8, client)
+    bullet.setPhysicsEngineParameter(
+        fixedTimeStep=step_seconds,
+        numSubSteps=substeps,
+        numSolverIterations=solver_iterations,
+        deterministicOverlappingPairs=1,
+        physicsClientId=client,
+    )
+
+
 def connected_clients() -> set[int]:
     return {client for client in range(MAX_CLIENTS) if bullet.isConnected(client)}

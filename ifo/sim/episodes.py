@@ -73,6 +73,10 @@ class Stage:
             sum(rewards), len(rows) - 1, terminated[-1], np.array(observations[:-1]), np.array(actions[1:]), poses
         )
 
+    def mean_return(self, policy: Agent, episodes: int) -> float:
+        """Over the seeds from 0."""
+        return sum(step[2] for seed in range(episodes) for step in self.steps(policy, seed)) / episodes
+
     def pose(self) -> Array:
         body = self.task.robot()[0]
         return body.poses(np.array(body.read(self.client)))

@@ -12,7 +12,7 @@ from gymnasium.spaces import Box
 from ifo.arrays import Array
 from ifo.errors import IfoError
 from ifo.sim.body import find_body, joint_infos, moving_joints
-from ifo.sim.bullet import bullet
+from ifo.sim.bullet import bullet, set_up_world
 from ifo.sim.camera import following_picture
 from ifo.sim.skeleton import ROOT, X, Z
 
@@ -43,14 +43,7 @@ class ModelEnv(gymnasium.Env):
 
     def _build(self, path: str, model: ElementTree.Element) -> None:
         client = self.client
-        bullet.setGravity(0, 0, -9.8, client)
-        bullet.setPhysicsEngineParameter(
-            fixedTimeStep=STEP_SECONDS,
-            numSubSteps=SUBSTEPS,
-            numSolverIterations=10,
-            deterministicOverlappingPairs=1,
-            physicsClientId=client,
-        )
+        set_up_world(client, STEP_SECONDS, SUBSTEPS, solver_iterations=10)
         if model.tag == "mujoco":
             loaded = bullet.loadMJCF(path, flags=bullet.URDF_GOOGLEY_UNDEFINED_COLORS, physicsClientId=client)
         else:

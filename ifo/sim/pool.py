@@ -8,7 +8,9 @@ import os
 import pickle
 import subprocess
 import sys
+from collections import deque
 from contextlib import suppress
+from itertools import chain
 from typing import Any, Self
 
 import cloudpickle
@@ -41,7 +43,8 @@ class Pool:
         for worker, size in zip(self.workers, self.sizes, strict=True):
             _send(worker, sys.path)
             _send(worker, ("start", (task, size, 0, viewing)))
-        self.busy = self.workers
+        self.asked = deque([self.workers])  # for each request that is still open, who owes a reply
+        self._rewards: tuple[Array, ...] = ()
 
     def __enter__(self) -> Self:
         return self
@@ -53,42 +56,50 @@ class Pool:
                 worker.communicate()
 
     def begin(self, episodes: Episodes, seed: int) -> None:
+        """Fresh episodes. It comes before any rollout."""
         seeds = np.random.SeedSequence(seed).generate_state(len(self.workers))
         self._ask("begin", [(episodes, int(worker_seed)) for worker_seed in seeds])
 
     def start_rollout(self, policy: Policy, steps: int) -> None:
-        """Start collecting about `steps` steps in all. The caller may work until `finish_rollout`."""
+        """Start collecting about `steps` steps in all, after any rollouts that are under way."""
         stride = self.viewing.stride
         each = max(1, round(steps / sum(self.sizes) / stride)) * stride
-        self._ask("collect", [(policy, each)] * len(self.workers))
+        self._post("collect", [(policy, each)] * len(self.workers))
 
     def finish_rollout(self) -> Rollout:
-        return Rollout.join(self._replies())
+        """The earliest one that is under way."""
+        parts, self._rewards = zip(*self._replies(), strict=True)
+        return Rollout.join(list(parts))
 
     def true_rewards(self) -> Array:
-        self._ask("true_rewards", [()] * len(self.workers))
-        return np.concatenate(self._replies(), axis=1)
+        """[T, N] for the last finished rollout. Only a pool that was opened to train an expert has them."""
+        if self.viewing.kind != "reward":
+            raise IfoError("Imitation may not see the environment's reward.")
+        return np.concatenate(self._rewards, axis=1)
 
     def rehearse(self, policy: Policy | None, episodes: int, until_a_fall: bool = False) -> list[Rehearsal]:
         """That many episodes in each of the policy's modes."""
         modes = np.tile(np.arange(policy.context.modes if policy else 1), episodes)
         shares = np.array_split(modes, min(len(modes), len(self.workers)))
-        self._ask("rehearse", [(policy, share, until_a_fall) for share in shares])
-        return [episode for reply in self._replies() for episode in reply]
+        return list(chain(*self._ask("rehearse", [(policy, share, until_a_fall) for share in shares])))
 
     def terminal(self, poses: Array) -> Array:
-        self._ask("terminal", [(part,) for part in np.array_split(poses, min(len(poses), len(self.workers)))])
-        return np.concatenate(self._replies())
+        parts = np.array_split(poses, min(len(poses), len(self.workers)))
+        return np.concatenate(self._ask("terminal", [(part,) for part in parts]))
 
-    def _ask(self, method: str, arguments: list[Any]) -> None:
-        self._replies()
-        self.busy = self.workers[: len(arguments)]
-        for worker, own in zip(self.busy, arguments, strict=True):
+    def _ask(self, method: str, arguments: list[Any]) -> list[Any]:
+        while self.asked:
+            self._replies()
+        self._post(method, arguments)
+        return self._replies()
+
+    def _post(self, method: str, arguments: list[Any]) -> None:
+        self.asked.append(self.workers[: len(arguments)])
+        for worker, own in zip(self.workers, arguments, strict=False):
             _send(worker, (method, own))
 
     def _replies(self) -> list[Any]:
-        busy, self.busy = self.busy, []
-        return [_receive(worker) for worker in busy]
+        return [_receive(worker) for worker in self.asked.popleft()]
 
 
 def _send(worker: subprocess.Popen[bytes], message: object) -> None:

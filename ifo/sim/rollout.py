@@ -89,7 +89,8 @@ class Collector:
         for index in range(self.size):
             self._restart(index, stagger=True)
 
-    def collect(self, policy: Policy, steps: int) -> Rollout:
+    def collect(self, policy: Policy, steps: int) -> tuple[Rollout, Array | None]:
+        """Also the true rewards [T, N], but only where it was opened to train an expert."""
         stride, lag = self.viewing.stride, self.viewing.lag
         rows, rewards, paired = [], [], []
         views = self.recent_views
@@ -113,19 +114,13 @@ class Collector:
                     self._switch(int(index))
                 else:
                     self._restart(int(index))
-        self.rewards = np.array(rewards)
         self.recent_views = views[len(views) - lag :]
         views = [views[0]] * (lag + len(paired) - len(views)) + views
         inputs, choices, observations, terminated, ended, modes, ages = map(np.array, zip(*rows, strict=True))
         next_inputs = policy.context.inputs(observations, modes, ages)
-        return Rollout(
-            inputs, choices, next_inputs, terminated, ended, modes, ages, self._stack(views), np.array(paired)
-        )
-
-    def true_rewards(self) -> Array:
-        """[T, N] for the last rollout. Only a pool that was opened to train an expert has them."""
-        assert self.viewing.kind == "reward"
-        return self.rewards
+        stepped = inputs, choices, next_inputs, terminated, ended, modes, ages
+        rollout = Rollout(*stepped, self._stack(views), np.array(paired))
+        return rollout, np.array(rewards) if rewards else None
 
     def rehearse(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
         """An episode in each of `modes`, or an idle one without a policy. Training needs a new `begin` afterwards."""

@@ -5,6 +5,7 @@ import pickle
 import signal
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 
 def serve() -> None:
@@ -15,7 +16,12 @@ def serve() -> None:
 
     from ifo.sim.rollout import Collector
 
-    collector = None
+    def deliver(message: bytes) -> None:
+        replies.write(message)
+        replies.flush()
+
+    # A rollout overfills the pipe, and the next should not wait until it is read.
+    postman, collector = ThreadPoolExecutor(1), None
     reply: tuple[object, str | None]
     while True:
         try:
@@ -29,8 +35,7 @@ def serve() -> None:
             return
         except Exception:
             reply = (None, traceback.format_exc())
-        pickle.dump(reply, replies, protocol=pickle.HIGHEST_PROTOCOL)
-        replies.flush()
+        postman.submit(deliver, pickle.dumps(reply, protocol=pickle.HIGHEST_PROTOCOL))
 
 
 if __name__ == "__main__":

@@ -38,6 +38,14 @@ def cut(frame: Array, box: Array) -> Array:
     return cv2.resize(crop, (CROP, CROP), interpolation=cv2.INTER_AREA)
 
 
+def vivid(crop: Array) -> Array:
+    """With its colours decorrelated and stretched, so that a body whose colour is near the floor's stands out."""
+    colours = crop.reshape(-1, 3)[::5]
+    variances, axes = np.linalg.eigh(np.cov(colours.T))
+    stretch = axes * (45 / np.sqrt(variances + 3**2)) @ axes.T  # below about 3 levels there is only noise
+    return cv2.transform(crop, np.column_stack([stretch, 128 - stretch @ colours.mean(0)]))
+
+
 def to_frame(pixels: Array, boxes: Array) -> Array:
     """Crop pixels [N, M, 2] as frame pixels, for boxes [N, 3]."""
     return boxes[:, None, :2] + (pixels - (CROP - 1) / 2) * boxes[:, None, 2:] / CROP

@@ -9,14 +9,16 @@ import numpy as np
 import torch
 
 from ifo.arrays import Array
-from ifo.embed.pose.crops import MARGIN, box_around, cut, pixels_per_metre, to_frame
-from ifo.embed.pose.network import KeypointNetwork, peaks
+from ifo.embed.pose.crops import MARGIN, box_around, cut, pixels_per_metre, to_frame, vivid
+from ifo.embed.pose.network import KeypointNetwork, Outputs, agreed, for_inference, peaks
 from ifo.sim.skeleton import Skeleton
 from ifo.sim.symmetry import has_a_front, look_alikes
 
 CHUNK_SECONDS = 0.3  # frames this close together go through the network as one batch
 MAX_CHUNK = 10
 SEEN = 0.5  # the least confidence at which a body counts as found
+CLEAR = 0.95  # the confidence that a second look would not better
+MIRROR_SECONDS = 1.0  # between looks at the flipped picture
 SEARCH_SECONDS = 0.25, 1.0  # the first and the longest wait between searches while no body is found
 SMALLEST_PIXELS, SMALLEST_SHARE = 24, 0.12  # a body's size, and its share of the frame's shorter side
 BODY_HEIGHTS = 0.17, 0.25, 0.37, 0.55, 0.8  # of the frame's height, as searched
@@ -45,13 +47,14 @@ class Looks:
 
 class Finder:
     def __init__(self, network: KeypointNetwork, skeleton: Skeleton, device: torch.device) -> None:
-        self.network, self.skeleton, self.device = network.to(device).eval(), skeleton, device
+        self.network, self.skeleton, self.device = for_inference(network).to(device), skeleton, device
         self.look_alikes = look_alikes(skeleton)
 
     def follow(self, frames: Iterable[tuple[float, Array]]) -> Iterator[Sighting]:
         """A sighting for every frame, of confidence below SEEN where there is no body."""
         box, velocity, box_seconds = None, np.zeros(3), 0.0
         next_search, wait = -np.inf, SEARCH_SECONDS[0]
+        next_mirror, mirrored = -np.inf, 0.0
         for seconds, images in _chunks(frames):
             looks = Looks(*self._nothing(len(images)))
             if box is not None:
@@ -60,6 +63,7 @@ class Finder:
             if looks.confidence[-1] < SEEN and seconds[-1] >= next_search:
                 next_search, wait = seconds[-1] + wait, min(2 * wait, SEARCH_SECONDS[1])
                 if (found := self.search(images[-1])) is not None:
+                    next_mirror = -np.inf
                     self._chain(looks, images, reversed(range(len(images))), found)
             seen = np.flatnonzero(looks.confidence >= SEEN)
             if len(seen) and seen[-1] == len(images) - 1:
@@ -70,7 +74,9 @@ class Finder:
                 box, box_seconds = np.array([*boxes[-1, :2], np.median(boxes[-5:, 2])]), seconds[-1]
             else:
                 velocity = np.zeros(3)
-            mirrored = self._mirrored(images[seen[0]], looks.pixels[seen[0]]) if len(seen) else 0.0
+            if len(seen) and seconds[0] >= next_mirror:
+                mirrored = self._mirrored(images[seen[0]], looks.pixels[seen[0]])
+                next_mirror = seconds[0] + MIRROR_SECONDS
             for index, image in enumerate(images):
                 grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
                 own = looks.pixels[index], looks.weights[index], looks.confidence[index], looks.identity[index]
@@ -83,7 +89,7 @@ class Finder:
         for side in MARGIN * np.array(BODY_HEIGHTS) * height:
             xs, ys = (np.linspace(0, length, 2 + int(1.7 * length / side)) for length in (width, height))
             tiles += [(x, y, side) for x in (xs[1:] + xs[:-1]) / 2 for y in (ys[1:] + ys[:-1]) / 2]
-        looks = self.look([image] * len(tiles), np.array(tiles))
+        looks = self.look([image] * len(tiles), np.array(tiles), closely=False)
         for keep in (8, 3):
             best = np.argsort(-looks.confidence * (0.3 + looks.identity))[:keep]
             looks = self.look([image] * len(best), self._reframed(looks.pixels[best]))
@@ -91,19 +97,31 @@ class Finder:
         return self._reframed(looks.pixels[winner]) if looks.confidence[winner] >= SEEN else None
 
     @torch.inference_mode()
-    def look(self, images: list[Array], boxes: Array) -> Looks:
-        crops = torch.from_numpy(np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)]))
-        outputs = [self.network(part.to(self.device)) for part in crops.split(16)]
-        log_probabilities, places, identity = map(torch.cat, zip(*outputs, strict=True))
-        candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(log_probabilities, places))
-        pixels, weights = candidates[:, :, 0].copy(), masses[:, :, 0].copy()
-        for group in self.look_alikes:
-            pixels[:, group], weights[:, group] = _distinct(candidates[:, group], masses[:, group])
+    def look(self, images: list[Array], boxes: Array, closely: bool = True) -> Looks:
+        """To look `closely` is to look at a doubtful body again, in vivid colours."""
+        crops = [cut(image, box) for image, box in zip(images, boxes, strict=True)]
+        outputs = self._outputs(crops)
+        pixels, weights = self._keypoints(outputs)
+        if closely and SEEN / 2 < weights.mean() < CLEAR:
+            outputs = agreed(outputs, self._outputs([vivid(crop) for crop in crops]))
+            pixels, weights = self._keypoints(outputs)
         pixels = to_frame(pixels, boxes)
         # At a few pixels, a letter or a speck can pass for any robot.
         sizes = self.skeleton.size * pixels_per_metre(self.skeleton, pixels)
         large = sizes > max(SMALLEST_PIXELS, SMALLEST_SHARE * min(images[0].shape[:2]))
-        return Looks(pixels, weights, weights.mean(1) * large, identity.sigmoid().cpu().numpy())
+        return Looks(pixels, weights, weights.mean(1) * large, outputs[2].sigmoid().cpu().numpy())
+
+    def _outputs(self, crops: list[Array]) -> Outputs:
+        parts = [self.network(part.to(self.device)) for part in torch.from_numpy(np.array(crops)).split(16)]
+        log_probabilities, places, identity = map(torch.cat, zip(*parts, strict=True))
+        return log_probabilities, places, identity
+
+    def _keypoints(self, outputs: Outputs) -> tuple[Array, Array]:
+        candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(*outputs[:2]))
+        pixels, weights = candidates[:, :, 0].copy(), masses[:, :, 0].copy()
+        for group in self.look_alikes:
+            pixels[:, group], weights[:, group] = _distinct(candidates[:, group], masses[:, group])
+        return pixels, weights
 
     def _look_twice(self, images: list[Array], boxes: Array) -> Looks:
         """Look again wherever the first look shows that its box was off."""

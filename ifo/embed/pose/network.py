@@ -1,5 +1,8 @@
 """The keypoint network: a small U-Net from a crop to one heatmap for each keypoint."""
 
+from copy import deepcopy
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,6 +11,8 @@ from ifo.embed.pose.crops import CROP
 
 STRIDE = 4
 CELLS = CROP // STRIDE
+
+Outputs = tuple[Tensor, Tensor, Tensor]
 
 
 def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
@@ -27,7 +32,7 @@ class KeypointNetwork(nn.Module):
         self.identity_head = nn.Linear(96, 1)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, crops: Tensor) -> Outputs:
         """From uint8 crops [N, CROP, CROP, 3] to three outputs.
 
         - [N, K, CELLS² + 1] log-probabilities that a keypoint lies in each cell or, last, in none.
@@ -35,7 +40,9 @@ class KeypointNetwork(nn.Module):
         - [N] the logit that the crop shows this robot and not another.
         """
         images = crops.permute(0, 3, 1, 2).float()
-        images = (images - images.mean((2, 3), keepdim=True)) / (images.std((1, 2, 3), keepdim=True) + 20)
+        means = images.mean((2, 3), keepdim=True)
+        variance = (images - means.mean(1, keepdim=True)).square().mean((1, 2, 3), keepdim=True)  # torch.std is slower
+        images = (images - means) / (variance.sqrt() + 20)
         fine = self.fine(images)
         middle = self.middle(fine)
         coarse = self.coarse(middle)
@@ -47,10 +54,28 @@ class KeypointNetwork(nn.Module):
         return log_probabilities, places, self.identity_head(coarse.amax((2, 3)))[:, 0]
 
 
+def for_inference(network: KeypointNetwork) -> KeypointNetwork:
+    """A copy with each batch normalisation folded into its convolution."""
+    network = deepcopy(network).eval()
+    for block in list(network.modules()):
+        if isinstance(block, nn.Sequential) and isinstance(block[0], nn.Conv2d):
+            block[0] = nn.utils.fuse_conv_bn_eval(block[0], block.pop(1))  # type: ignore[arg-type]
+    return network
+
+
+@cache
 def cell_centres(device: torch.device) -> Tensor:
     """[CELLS², 2] in crop pixels."""
-    centres = torch.arange(CELLS, device=device) * STRIDE + (STRIDE - 1) / 2
-    return torch.cartesian_prod(centres, centres).flip(1)
+    with torch.inference_mode(False):  # training may use the cached tensor later
+        centres = torch.arange(CELLS, device=device) * STRIDE + (STRIDE - 1) / 2
+        return torch.cartesian_prod(centres, centres).flip(1)
+
+
+@cache
+def _neighbourhoods(device: torch.device) -> Tensor:
+    """[CELLS², CELLS²] each cell's 3×3."""
+    centres = cell_centres(device)
+    return ((centres[:, None] - centres).abs().amax(-1) <= STRIDE).float()
 
 
 def keypoint_loss(log_probabilities: Tensor, places: Tensor, pixels: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,11 +86,17 @@ def keypoint_loss(log_probabilities: Tensor, places: Tensor, pixels: Tensor) -> 
     return -(targets * log_probabilities).sum(-1).mean(-1), errors.mean(-1)
 
 
+def agreed(first: Outputs, second: Outputs) -> Outputs:
+    """One answer from two looks at the same crops: a keypoint is where both would put it."""
+    weights = torch.stack([first[0], second[0]])[..., :-1, None].softmax(0)
+    places = weights[0] * first[1] + weights[1] * second[1]
+    return ((first[0] + second[0]) / 2).log_softmax(-1), places, (first[2] + second[2]) / 2
+
+
 def peaks(log_probabilities: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
     """The two likeliest places [N, K, 2, 2] for each keypoint, and their probabilities [N, K, 2]."""
     probabilities = log_probabilities[..., :-1].exp()
-    centres = cell_centres(places.device)
-    near = ((centres[:, None] - centres).abs().amax(-1) <= STRIDE).float()  # each cell's 3×3 neighbourhood
+    near = _neighbourhoods(places.device)
     found, masses = [], []
     for _ in range(2):
         around = probabilities * near[probabilities.argmax(-1)]

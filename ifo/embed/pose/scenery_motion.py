@@ -5,6 +5,7 @@ the wall behind it). In that view a camera's travel is a plain shift, which corr
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -51,6 +52,7 @@ def match_scenery(
     smalls = [cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA) for grey in greys]
     live = _live_area(smalls, CELLS_PER_BODY * cell_pixels * shrink)
 
+    @lru_cache(2)
     def scenery_mask(frame: int) -> Array:
         mask = live.copy()
         widths = (2.6 * skeleton.bone_radii + 3 * cell) * shrink * camera.focal / depths[frame]
@@ -59,14 +61,14 @@ def match_scenery(
         return mask
 
     def flat_view(frame: int, origin: Array, axes: Array, half: Array) -> _Texture:
-        to_frame = to_small @ np.vstack([np.column_stack([*axes, origin - half @ axes]), [0, 0, 1]])
+        to_frame = to_small @ np.vstack([np.array([*axes, origin - half @ axes]).T, [0, 0, 1]])
         return _texture(smalls[frame], scenery_mask(frame), to_frame, 2 * half + 1)
 
     matches = []
     for frame, (anchor, interval) in enumerate(zip(anchors, np.diff(seconds), strict=False)):
         # Rows are stretched to undo the foreshortening of a floor that is seen at a low angle.
         sight = anchor - camera.position
-        facing = abs(sight @ np.cross([1, 0, 0], across)) / np.linalg.norm(sight)
+        facing = abs(sight[Z if skeleton.on_ground else Y]) / np.linalg.norm(sight)
         axes = np.array([[cell, 0, 0], across * min(cell / max(facing, 1e-3), 0.25 * depths[frame] / HALF_PATCH[1])])
         reach = np.minimum(np.ceil(FASTEST * CELLS_PER_BODY * interval) + 2, FURTHEST).astype(int)
         # A camera that rises sees the floor shrink as well as shift. If it is low, several rises must be tried.

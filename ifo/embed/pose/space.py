@@ -63,6 +63,10 @@ class PoseSpace:
         turns = units[self.placed & circular]
         return np.concatenate([units[self.placed & ~circular], turns, turns, 0.7 * units[self.readable]])
 
+    def travel(self) -> Array:
+        changes = (np.flatnonzero(self.readable) == X) & self.skeleton.on_ground
+        return np.pad(changes, (len(self.precision()) - len(changes), 0))
+
     def style(self, before: Array, after: Array) -> Array:
         """Posture, range of motion, vigour and speed, pooled over every naming of the limbs that look alike."""
         skeleton = self.skeleton
