@@ -1,9 +1,11 @@
 """The settings of the parts. ifo/options.py has those of the commands."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from ifo.errors import IfoError
+
+PICTURE_REPLAY = 8  # rollouts. Without them a discriminator of pictures forgets the places that the agent has left.
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,9 @@ class Variant:
 
     objective: Literal["gan", "wasserstein"] = "gan"
     """The discriminator's loss, for gaifo, infogail and gail."""
-    replay: int = 0
-    """Train the discriminator on this many of the latest rollouts. 0 is the last one alone."""
+    replay: int | None = None
+    """Train the discriminator on this many of the latest rollouts. 0 is the last one alone. Default: 0 with the pose
+    encoder, and 8 with the others."""
     information: float = 0.1
     """The weight of infogail's reward for showing its code."""
     state_reward_weight: float = 1.0
@@ -87,11 +90,16 @@ class Variant:
     """The clips in each folder are views of one take and start together: the tcn encoder trains on several views."""
 
     def __post_init__(self) -> None:
-        if not 0 <= self.replay <= 1000:
+        if not 0 <= (self.replay or 0) <= 1000:
             raise IfoError("--replay must lie between 0 and 1,000.")
         for name, most in (("information", 100), ("state_reward_weight", 1e6), ("bco_alpha", 1)):
             if not 0 <= getattr(self, name) <= most:
                 raise IfoError(f"--{name.replace('_', '-')} must lie between 0 and {most:,.0f}.")
+
+    def settled(self, encoder: str, stored: dict[str, Any]) -> "Variant":
+        """With what was left open taken from a folder's `stored` settings, or else chosen for the encoder."""
+        usual = stored.get("variant", {}).get("replay", 0 if encoder == "pose" else PICTURE_REPLAY)
+        return replace(self, replay=usual if self.replay is None else self.replay)
 
 
 @dataclass(frozen=True, kw_only=True)

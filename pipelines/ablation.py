@@ -18,7 +18,7 @@ def no_bumps(observations: Array) -> Array:
 
 
 CHANGES: dict[str, dict[str, Any]] = {
-    "defaults": {},
+    "plain": {},
     "wasserstein": {"objective": "wasserstein"},
     "replay": {"replay": 8},
     "no_information": {"information": 0.0},
@@ -28,7 +28,7 @@ CHANGES: dict[str, dict[str, Any]] = {
 
 
 def measure(name: str, seed: int) -> dict[str, Any]:
-    run = train("pass", seed, f"-{name}", steps=STEPS, **CHANGES[name])
+    run = train("pass", seed, f"-{name}", steps=STEPS, **{"replay": 0} | CHANGES[name])
     return sides_kept("pass", run, episodes=15) | {"seconds": round(run["seconds"])}
 
 

@@ -20,7 +20,7 @@ from pipelines.tables import measure_missing
 COURSES = {"pass": "IfoPass-v0", "bend": "IfoBend-v0"}
 WORK, TABLE = Path("runs/driving"), Path("docs/driving.csv")
 TRAINING_SEEDS, UNSEEN_SEEDS = range(20), range(100, 140)
-EPISODES, STEPS = 50, 40_000
+EPISODES, STEPS = 50, 56_000
 WHEELBASE = 0.45  # effective, with the tyres' slip
 ALONGSIDE, APEX = 0.0, BEND_START + BEND_RADIUS  # the lead, or the way along the bend, at which the side is taken
 

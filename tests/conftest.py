@@ -25,10 +25,11 @@ task_named = functools.cache(open_task)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_cache_and_short_films(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("IFO_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("LOKY_MAX_CPU_COUNT", "2")  # seeded results depend on the number of workers
+        patch.setattr("ifo.report.videos.SIDE_BY_SIDE_SECONDS", 1)
         yield
 
 

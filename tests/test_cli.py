@@ -1,10 +1,12 @@
 import json
 import shutil
+import sys
 
 import pytest
 from conftest import HOPPER, PENDULUM, ROOT, SAMPLES, run_ifo
 
 import ifo
+from ifo.cli import main
 from ifo.progress import note, progress
 
 CLIP = SAMPLES / "hopper/episode_0.mp4"
@@ -20,13 +22,16 @@ CLIP = SAMPLES / "hopper/episode_0.mp4"
         (CLIP, "CartPole-v1", "--encoder resnet18"),
     ],
 )
-def test_bad_input_ends_before_training_with_one_line(tmp_path, videos, env, cause):
+def test_bad_input_ends_before_training_with_one_line(tmp_path, monkeypatch, capfd, videos, env, cause):
     for folder, name in (("notes", "readme.txt"), ("broken", "clip.mp4")):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / name).write_text("not a video")
-    result = run_ifo("train", videos, "--env", env, cwd=tmp_path)
-    assert result.returncode == 1 and not result.stdout
-    assert cause in result.stderr and len(result.stderr.splitlines()) == 1
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["ifo", "train", str(videos), "--env", env])
+    with pytest.raises(SystemExit) as ending:
+        main()
+    assert cause in ending.value.code and len(ending.value.code.splitlines()) == 1
+    assert capfd.readouterr() == ("", "")
     assert not (tmp_path / "runs").exists()
 
 

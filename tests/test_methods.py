@@ -23,7 +23,7 @@ def brief_tcn(monkeypatch):
 @pytest.mark.parametrize(
     "options",
     [
-        {"method": "gail", "steps": 20_000},
+        {"method": "gail", "steps": 24_000},
         {"method": "bc"},
         {"objective": "wasserstein", "replay": 4, "steps": 16_000},
         {"encoder": "tcn", "steps": 16_000},

@@ -50,6 +50,8 @@ def compare(videos: str | PathLike[str], env: str, out: str | PathLike[str] | No
         [*dict.fromkeys(options.methods), CONTROL],
     )
     encoder_name = options.encoder or "pose"
+    stored = read_json(folder / SETTINGS) if (folder / SETTINGS).exists() else None
+    options = replace(options, replay=options.variant.settled(encoder_name, stored or {}).replay)
     settings = {
         "env": task.name,
         "encoder": encoder_name,
@@ -57,7 +59,7 @@ def compare(videos: str | PathLike[str], env: str, out: str | PathLike[str] | No
         "variant": asdict(options.variant),
         "clips": {clip.name: clip.digest for clip in clips},
     }
-    check_folder(folder, "comparison", read_json(folder / SETTINGS) if (folder / SETTINGS).exists() else None, settings)
+    check_folder(folder, "comparison", stored, settings)
     jobs = [_job(options, task, folder, name, seed) for seed in range(options.seeds) for name in names]
     for job in jobs:
         if (_measured(job) or {"budget": 0})["budget"] > options.steps:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ifo import methods
 from ifo.arrays import Array
-from ifo.config import Imitation, Learning, tuning
+from ifo.config import Imitation, Learning, Variant, tuning
 from ifo.devices import encoder_device, learner_device, seeded
 from ifo.embed.findings import read_demonstration
 from ifo.embed.grouping import group
@@ -48,6 +48,7 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
 
     method, state_reward = settings["method"], _state_reward(options)
     learning, imitation = Learning(**settings["learning"]), Imitation(**settings["imitation"])
+    variant = Variant(**settings["variant"])
     recorded = read_recorded([clip.path for clip in clips], task, method) if method in methods.PRIVILEGED else None
     viewing, device = methods.viewing_for(settings["encoder"], task, imitation), encoder_device(options.device)
     with seeded(options.seed), Pool(task, viewing, learning.environments) as pool:
@@ -59,7 +60,7 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
         for remark in shown.remarks:
             note(remark)
         with seeded(options.seed):
-            parts = pool, encoder, shown, learning, imitation, options.variant, learner_device(options.device)
+            parts = pool, encoder, shown, learning, imitation, variant, learner_device(options.device)
             recipe = methods.RECIPES[method](methods.Ingredients(*parts, state_reward, recorded))
         with run.writing(settings, recipe.learner.actor.snapshot()):
             save_demonstration(run, shown)
@@ -99,7 +100,7 @@ def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[s
         **({"state_reward": _name_of(options.state_reward)} if options.state_reward else {}),
         "seed": options.seed,
         "footage": asdict(options.footage),
-        "variant": asdict(options.variant),
+        "variant": asdict(options.variant.settled(encoder, stored)),
         "clips": {clip.name: clip.digest for clip in clips},
         **{name: stored[name] if "imitation" in stored else today for name, today in tuned.items()},
     }

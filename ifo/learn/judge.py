@@ -48,7 +48,9 @@ class Judge:
         """Be `wary` where policies fall now and then: one of many will get through a short audition by luck."""
         played = self._play(policy, REHEARSALS)
         verdict = self._verdict(played)
-        if verdict["learned"] and verdict["cost"] <= cost_to_beat:
+        # Where idling is itself close to the demonstration, a promising policy need not beat it.
+        promising = verdict["learned"] or (verdict["distance"] < CLOSE_RANGE[0] and not verdict["falls"])
+        if promising and verdict["cost"] <= cost_to_beat:
             count = WARY_CONFIRMATIONS if wary else CONFIRMATIONS // len(self.idle)
             confirming = self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
             if falls := self._falls(played + confirming):  # those episodes were cut short, and show no gait

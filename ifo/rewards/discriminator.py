@@ -71,7 +71,9 @@ class Discriminator(nn.Module):
         self.expert_logit = perceptron([size, settings.hidden, settings.hidden, 1], nn.ReLU, 0.1)
         self.register_buffer("slope_penalty", torch.tensor(settings.slope_penalties[1]))
         self.register_buffer("rollouts", torch.tensor(0))
-        self.register_buffer("replay", torch.zeros(variant.replay, REPLAYED, size), persistent=variant.replay > 0)
+        self.register_buffer(
+            "replay", torch.zeros(variant.replay or 0, REPLAYED, size), persistent=bool(variant.replay)
+        )
         self.to(device)
         self.optimiser = Adam(self.parameters(), settings.rate)
 

@@ -1,11 +1,11 @@
 """A clip's frames as stored, each with the time at which a player shows it."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import av
 from av.container import InputContainer
+from joblib import cpu_count
 
 from ifo.errors import VideoError
 from ifo.video.container import describe
@@ -49,7 +49,7 @@ def _intact_frames(path: Path, container: InputContainer, stream: av.VideoStream
     codec = stream.codec_context
     # Slice threads would turn off the H.264 decoder's damage flags.
     codec.thread_type = "FRAME"
-    codec.thread_count = min(MAX_THREADS, os.cpu_count() or 1)
+    codec.thread_count = min(MAX_THREADS, cpu_count())
     if codec.name not in FLAGS_DAMAGE:
         codec.options = {"err_detect": "crccheck+explode"}
     # A broadcast capture starts wherever it was tuned in; no player shows what precedes its first keyframe.

@@ -74,7 +74,8 @@ def calibrate_encoder(task: Task, path: Path, start: Path | None, steps: int, se
         for other in map(open_task, BUILT_IN.values())
         if not np.array_equal(other.robot()[1].bones, skeleton.bones)
     ]
-    with seeded(seed, threads=cpu_count()), progress("Training the encoder", steps, "steps") as bar:
+    # One core draws the images. torch's threads spin while they wait, so one too many makes it several times slower.
+    with seeded(seed, threads=max(1, cpu_count() - 1)), progress("Training the encoder", steps, "steps") as bar:
         network = load_network(start, skeleton) if start else KeypointNetwork(len(skeleton.keypoints))
         for losses in train_network(network, task, others, steps, seed, device):
             bar.set_postfix(pixel_error=losses["pixel_error"], refresh=False)
