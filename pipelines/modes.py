@@ -71,7 +71,7 @@ def switches(run: Path) -> str:
                 len(list(islice(stage.steps(relay, seed), 2 * steps))) == 2 * steps for seed, relay in enumerate(relays)
             )
             survived.append(f"{pair[0]}→{pair[1]}: {count}")
-    return ", ".join(survived)
+    return "; ".join(survived)
 
 
 def measure(case: str, seed: int) -> dict[str, Any]:
@@ -80,10 +80,13 @@ def measure(case: str, seed: int) -> dict[str, Any]:
     shutil.rmtree(run, ignore_errors=True)
     seconds, _ = timed("train", mixture.folder, "--env", mixture.env, "--modes", "auto", "--seed", seed, "--out", run)
     steps = json.loads((run / "summary.json").read_text())["steps"]
-    return judge(mixture, run) | {"steps": steps, "cores": cpu_count(), "seconds": round(seconds)}
+    return judge(mixture, run) | {
+        "steps": steps,
+        "cores": cpu_count(),
+        "seconds": round(seconds),
+        "switches": switches(run),
+    }
 
 
 if __name__ == "__main__":
     measure_missing(TABLE, sys.argv[1:] or list(MIXTURES), measure)
-    for finished in sorted(WORK.glob("*/summary.json")):
-        print(finished.parent.name, switches(finished.parent))

@@ -3,6 +3,7 @@
 Run it on an idle machine. Each case adds a row to docs/scaling.csv, unless it is there.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -11,6 +12,7 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import av
 import cv2
@@ -18,6 +20,12 @@ import numpy as np
 from joblib import cpu_count
 
 import ifo
+from ifo.config import Footage
+from ifo.devices import encoder_device
+from ifo.embed.ingest import ingest
+from ifo.embed.pose.encoder import PoseEncoder
+from ifo.sim.task import open_task
+from ifo.video.find import find_clips
 from ifo.video.write import write_video
 from pipelines import driving
 from pipelines.samples import SAMPLES
@@ -65,6 +73,13 @@ def inspect(*shape: Any) -> dict[str, Any]:
     return command("inspect", footage(*shape), "--env", HOPPER)
 
 
+def read(*shape: Any) -> dict[str, Any]:
+    """Ingestion alone, with a cold cache."""
+    clips, encoder = find_clips(footage(*shape)), PoseEncoder(open_task(HOPPER), encoder_device("auto"))
+    with tempfile.TemporaryDirectory() as cold, patch.dict(os.environ, IFO_CACHE=cold):
+        return call(lambda: ingest(clips, encoder, Footage()))
+
+
 def decode(*shape: Any) -> dict[str, Any]:
     path = str(footage(*shape) / "0.mp4")
     return call(lambda: sum(1 for _ in av.open(path).decode(video=0)))
@@ -82,6 +97,7 @@ def train(videos: Path, *flags: object, env: str = HOPPER) -> dict[str, Any]:
 SMALL, HD, UHD = (320, 240), (1920, 1080), (3840, 2160)
 # Each takes 1 for the usual size, and 10 for the large.
 CASES: dict[str, Callable[[int], dict[str, Any]]] = {
+    "read_2_clips_of_8s_python": lambda times: read(SMALL, 8, 1, 2 * times),
     "inspect_8s": lambda times: inspect(SMALL, 8, times),
     "inspect_50_clips": lambda times: inspect(SMALL, 0.5, 1, 50 * times),
     "inspect_1080p_1min": lambda times: inspect(HD, 4, 15 * times),

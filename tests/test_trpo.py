@@ -113,7 +113,7 @@ def test_a_gait_that_keeps_up_is_polished_for_a_while_and_never_traded_for_a_fal
         (130, {"cost": 0.7, "learned": True}, True),
     ]:
         standing.record(verdict)
-        assert standing.converged(least_patience=1000) == stops
+        assert standing.converged(least_patience=60) == stops
     assert standing.best_steps == 100 and standing.wary
 
 

@@ -18,7 +18,7 @@ FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that 
 LAG_WEIGHT = 0.5  # of the share by which its speed is off
 # The distance that counts as learned is a share of an idle agent's, held within a range.
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
-MATCHED_DISTANCE, MATCHED_SHARE = 0.5, 0.25  # the same for a gait that needs no more training
+MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
 PACE = 0.95, 1.2  # the speeds that keep up, as shares of the clips', whose standing starts pull theirs down
 
 

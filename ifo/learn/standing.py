@@ -7,7 +7,6 @@ MEANINGFUL_GAIN = 0.05
 # the distance; the discriminator's penalty still eases.
 PROGRESS = {"cost", "distance", "slope_penalty"}
 NEAR_TIE = 0.03
-POLISH = 0.3  # the further training, as a share of the steps so far, once a gait keeps up with the clips
 WORST = 1e9
 
 
@@ -18,7 +17,7 @@ class Standing:
     best_cost: float = WORST
     best_steps: int = 0
     learned: bool = False
-    paced_steps: int = 0  # since when the kept policies have travelled as fast as the clips; 0 if the last does not
+    paced: bool = False  # the kept policy travels as fast as the clips
     matched: bool = False  # the kept policy is so close that more training would not show
     fall_steps: int = 0  # when a judged policy last fell
     slips: int = 0  # rounds whose policy moved like the demonstration, but fell
@@ -34,10 +33,8 @@ class Standing:
             self.fall_steps, self.slips = self.steps, self.slips + bool(verdict.get("close"))
         if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
             return False
-        self.matched = bool(verdict.get("matched"))
-        self.paced_steps = (self.paced_steps or self.steps) if verdict.get("paced") else 0
-        self.best_cost = min(self.best_cost, verdict["cost"])
-        self.best_steps, self.learned = self.steps, bool(verdict.get("learned"))
+        self.learned, self.paced, self.matched = (bool(verdict.get(name)) for name in ("learned", "paced", "matched"))
+        self.best_cost, self.best_steps = min(self.best_cost, verdict["cost"]), self.steps
         return True
 
     @property
@@ -55,5 +52,5 @@ class Standing:
 
     def converged(self, least_patience: int) -> bool:
         stalled = self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
-        polished = 0 < (1 + POLISH) * self.paced_steps <= self.steps
+        polished = self.paced and self.steps - self.best_steps >= least_patience / 2
         return self.matched or polished or (self.learned and stalled)
