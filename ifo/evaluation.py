@@ -45,4 +45,4 @@ def summarise(run: Run, task: Task, standing: Standing) -> tuple[dict[str, Any],
     figures, episodes = evaluate(run, task, SUMMARY_EPISODES, seed=0, mode=None)
     training = {"steps": standing.steps, "seconds": standing.seconds, "policy_steps": standing.best_steps}
     method = run.settings["method"]
-    return {"env": task.name, "method": method, **training, "learned": standing.learned, **figures}, episodes
+    return {"env": task.name, "method": method, **training, **figures}, episodes

@@ -74,7 +74,7 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
             standing = train_in_rounds(run, pool, recipe, options.seed, options.steps)
 
             summary, episodes = summarise(run, task, standing)
-            summary |= {"clips": seen, "privileged": recorded is not None}
+            summary |= {"learned": standing.learned, "clips": seen, "privileged": recorded is not None}
             if "modes" in settings:
                 summary["grouping"] = grouping = clip_modes(read, shown, posterior, options.speed)
                 summary["problems"] = code_problems(pool, run.policy(), posterior, grouping) if posterior else []
