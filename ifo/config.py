@@ -78,8 +78,8 @@ class Variant:
     objective: Literal["gan", "wasserstein"] = "gan"
     """The discriminator's loss, for gaifo, infogail and gail."""
     replay: int | None = None
-    """Train the discriminator on this many of the latest rollouts. 0 is the last one alone. Default: 0 with the pose
-    encoder, and 8 with the others."""
+    """Train the discriminator on this many of the latest rollouts. 0 is the last one alone. Default: 8 where it
+    compares pictures, else 0."""
     information: float = 0.1
     """The weight of infogail's reward for showing its code."""
     state_reward_weight: float = 1.0
@@ -96,9 +96,9 @@ class Variant:
             if not 0 <= getattr(self, name) <= most:
                 raise IfoError(f"--{name.replace('_', '-')} must lie between 0 and {most:,.0f}.")
 
-    def settled(self, encoder: str, stored: dict[str, Any]) -> "Variant":
-        """With what was left open taken from a folder's `stored` settings, or else chosen for the encoder."""
-        usual = stored.get("variant", {}).get("replay", 0 if encoder == "pose" else PICTURE_REPLAY)
+    def settled(self, pictures: bool, stored: dict[str, Any]) -> "Variant":
+        """With what was left open taken from a folder's `stored` settings, or else by what is compared."""
+        usual = stored.get("variant", {}).get("replay", PICTURE_REPLAY * pictures)
         return replace(self, replay=usual if self.replay is None else self.replay)
 
 

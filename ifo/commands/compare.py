@@ -51,12 +51,11 @@ def compare(videos: str | PathLike[str], env: str, out: str | PathLike[str] | No
     )
     encoder_name = options.encoder or "pose"
     stored = read_json(folder / SETTINGS) if (folder / SETTINGS).exists() else None
-    options = replace(options, replay=options.variant.settled(encoder_name, stored or {}).replay)
     settings = {
         "env": task.name,
         "encoder": encoder_name,
         "footage": asdict(options.footage),
-        "variant": asdict(options.variant),
+        "variant": asdict(options.variant.settled(encoder_name != "pose", stored or {})),
         "clips": {clip.name: clip.digest for clip in clips},
     }
     check_folder(folder, "comparison", stored, settings)

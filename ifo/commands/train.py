@@ -100,7 +100,7 @@ def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[s
         **({"state_reward": _name_of(options.state_reward)} if options.state_reward else {}),
         "seed": options.seed,
         "footage": asdict(options.footage),
-        "variant": asdict(options.variant.settled(encoder, stored)),
+        "variant": asdict(options.variant.settled(encoder != "pose" and method not in methods.PRIVILEGED, stored)),
         "clips": {clip.name: clip.digest for clip in clips},
         **{name: stored[name] if "imitation" in stored else today for name, today in tuned.items()},
     }
