@@ -1,11 +1,9 @@
 """The settings of the parts. ifo/options.py has those of the commands."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from ifo.errors import IfoError
-
-PICTURE_REPLAY = 8  # rollouts. Without them a discriminator of pictures forgets the places that the agent has left.
 
 
 @dataclass(frozen=True)
@@ -95,11 +93,6 @@ class Variant:
         for name, most in (("information", 100), ("state_reward_weight", 1e6), ("bco_alpha", 1)):
             if not 0 <= getattr(self, name) <= most:
                 raise IfoError(f"--{name.replace('_', '-')} must lie between 0 and {most:,.0f}.")
-
-    def settled(self, pictures: bool, stored: dict[str, Any]) -> "Variant":
-        """With what was left open taken from a folder's `stored` settings, or else by what is compared."""
-        usual = stored.get("variant", {}).get("replay", PICTURE_REPLAY * pictures)
-        return replace(self, replay=usual if self.replay is None else self.replay)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,6 +56,11 @@ def choose(
     return method, encoder or ("tcn" if method == "tcn" else "pose"), None
 
 
+def usual_replay(method: str, encoder: str) -> int:
+    """Without replay, a discriminator of pictures forgets the places that the agent has left."""
+    return 0 if encoder == "pose" or method in PRIVILEGED else 8
+
+
 def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
     steps = max(1, round(settings.pair_seconds / task.step_seconds))
     if encoder == "pose":

@@ -51,11 +51,13 @@ def compare(videos: str | PathLike[str], env: str, out: str | PathLike[str] | No
     )
     encoder_name = options.encoder or "pose"
     stored = read_json(folder / SETTINGS) if (folder / SETTINGS).exists() else None
+    if stored and options.replay is None:  # further seeds train as the first did
+        options = replace(options, replay=stored["variant"]["replay"])
     settings = {
         "env": task.name,
         "encoder": encoder_name,
         "footage": asdict(options.footage),
-        "variant": asdict(options.variant.settled(encoder_name != "pose", stored or {})),
+        "variant": asdict(options.variant),
         "clips": {clip.name: clip.digest for clip in clips},
     }
     check_folder(folder, "comparison", stored, settings)

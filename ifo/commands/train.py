@@ -92,6 +92,7 @@ def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[s
     learning, imitation = tuning(task.step_seconds)
     tuned = {"learning": asdict(learning), "imitation": asdict(imitation)}
     stored = run.settings if run.exists else {}
+    replay = stored["variant"]["replay"] if "variant" in stored else methods.usual_replay(method, encoder)
     return {
         "env": task.name,
         "method": method,
@@ -100,7 +101,7 @@ def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[s
         **({"state_reward": _name_of(options.state_reward)} if options.state_reward else {}),
         "seed": options.seed,
         "footage": asdict(options.footage),
-        "variant": asdict(options.variant.settled(encoder != "pose" and method not in methods.PRIVILEGED, stored)),
+        "variant": asdict(options.variant) | ({"replay": replay} if options.replay is None else {}),
         "clips": {clip.name: clip.digest for clip in clips},
         **{name: stored[name] if "imitation" in stored else today for name, today in tuned.items()},
     }
