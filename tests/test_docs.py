@@ -39,6 +39,7 @@ def test_the_commands_run(tmp_path, monkeypatch, capsys, random_resnet):
         (tmp_path / folder).symlink_to(ROOT / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(encoder, "CALIBRATION_STEPS", CALIBRATION_STEPS)
+    monkeypatch.setattr("ifo.evaluation.SUMMARY_EPISODES", 1)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     brief = ["--trim", "2", "4"]
     small = {
