@@ -46,10 +46,12 @@ def look_alikes(skeleton: Skeleton) -> list[list[int]]:
 
 
 @cache
-def has_a_front(skeleton: Skeleton) -> bool:
-    """Whether the robot looks different when it faces left."""
-    gaps = np.abs(skeleton.keypoints[:, None] * [-1, 1, 1] - skeleton.keypoints).max(-1).min(1)
-    return bool(gaps.max() > TOLERANCE * skeleton.size)
+def mirrorings(skeleton: Skeleton) -> Array:
+    """[S, K] the keypoint that each can become in a mirror. S is 0 for a robot that looks different facing left."""
+    gaps = np.abs(skeleton.keypoints[:, None] * [-1, 1, 1] - skeleton.keypoints).max(-1)
+    has_a_front = gaps.min(1).max() > TOLERANCE * skeleton.size
+    twins = gaps.argmin(1)[np.array([symmetry.keypoints for symmetry in symmetries(skeleton)])]
+    return twins[:0] if has_a_front else twins
 
 
 def _matches(skeleton: Skeleton, turn: float) -> Iterator[Symmetry]:

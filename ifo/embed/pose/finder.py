@@ -9,16 +9,17 @@ import numpy as np
 import torch
 
 from ifo.arrays import Array
+from ifo.embed.ahead import one_ahead
 from ifo.embed.pose.crops import MARGIN, box_around, cut, pixels_per_metre, to_frame, vivid
-from ifo.embed.pose.network import KeypointNetwork, Outputs, agreed, for_inference, peaks
+from ifo.embed.pose.network import KeypointNetwork, Outputs, agreed, flipped_back, for_inference, peaks
 from ifo.sim.skeleton import Skeleton
-from ifo.sim.symmetry import has_a_front, look_alikes
+from ifo.sim.symmetry import look_alikes, mirrorings
 
 CHUNK_SECONDS = 0.3  # frames this close together go through the network as one batch
 MAX_CHUNK = 10
 SEEN = 0.5  # the least confidence at which a body counts as found
 CLEAR = 0.95  # the confidence that a second look would not better
-MIRROR_SECONDS = 1.0  # between looks at the flipped picture
+MIRROR_SECONDS = 2.0  # between looks at the flipped picture
 SEARCH_SECONDS = 0.25, 1.0  # the first and the longest wait between searches while no body is found
 SMALLEST_PIXELS, SMALLEST_SHARE = 24, 0.12  # a body's size, and its share of the frame's shorter side
 BODY_HEIGHTS = 0.17, 0.25, 0.37, 0.55, 0.8  # of the frame's height, as searched
@@ -49,13 +50,14 @@ class Finder:
     def __init__(self, network: KeypointNetwork, skeleton: Skeleton, device: torch.device) -> None:
         self.network, self.skeleton, self.device = for_inference(network).to(device), skeleton, device
         self.look_alikes = look_alikes(skeleton)
+        self.mirrorings = torch.as_tensor(mirrorings(skeleton), device=device)
 
     def follow(self, frames: Iterable[tuple[float, Array]]) -> Iterator[Sighting]:
         """A sighting for every frame, of confidence below SEEN where there is no body."""
         box, velocity, box_seconds = None, np.zeros(3), 0.0
         next_search, wait = -np.inf, SEARCH_SECONDS[0]
         next_mirror, mirrored = -np.inf, 0.0
-        for seconds, images in _chunks(frames):
+        for seconds, images in one_ahead(_chunks(frames)):
             looks = Looks(*self._nothing(len(images)))
             if box is not None:
                 looks = self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
@@ -98,12 +100,12 @@ class Finder:
 
     @torch.inference_mode()
     def look(self, images: list[Array], boxes: Array, closely: bool = True) -> Looks:
-        """To look `closely` is to look at a doubtful body again, in vivid colours."""
+        """To look `closely` is to get a second opinion on a doubtful body."""
         crops = [cut(image, box) for image, box in zip(images, boxes, strict=True)]
         outputs = self._outputs(crops)
         pixels, weights = self._keypoints(outputs)
         if closely and SEEN / 2 < weights.mean() < CLEAR:
-            outputs = agreed(outputs, self._outputs([vivid(crop) for crop in crops]))
+            outputs = agreed(outputs, self._second_opinion(crops, outputs))
             pixels, weights = self._keypoints(outputs)
         pixels = to_frame(pixels, boxes)
         # At a few pixels, a letter or a speck can pass for any robot.
@@ -115,6 +117,12 @@ class Finder:
         parts = [self.network(part.to(self.device)) for part in torch.from_numpy(np.array(crops)).split(16)]
         log_probabilities, places, identity = map(torch.cat, zip(*parts, strict=True))
         return log_probabilities, places, identity
+
+    def _second_opinion(self, crops: list[Array], first: Outputs) -> Outputs:
+        """In vivid colours and, if the robot has no front, in a mirror, so that it errs in other ways."""
+        if not len(self.mirrorings):
+            return self._outputs([vivid(crop) for crop in crops])
+        return flipped_back(self._outputs([cv2.flip(vivid(crop), 1) for crop in crops]), self.mirrorings, first)
 
     def _keypoints(self, outputs: Outputs) -> tuple[Array, Array]:
         candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(*outputs[:2]))
@@ -145,7 +153,7 @@ class Finder:
                 return
 
     def _mirrored(self, image: Array, pixels: Array) -> float:
-        if not has_a_front(self.skeleton):
+        if len(self.mirrorings):
             return 0.0
         box = self._reframed(pixels)
         looks = self.look([cv2.flip(image, 1)], np.array([[image.shape[1] - 1 - box[0], *box[1:]]]))

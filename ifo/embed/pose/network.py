@@ -39,11 +39,7 @@ class KeypointNetwork(nn.Module):
         - [N, K, CELLS², 2] where each cell would place it, in crop pixels.
         - [N] the logit that the crop shows this robot and not another.
         """
-        images = crops.permute(0, 3, 1, 2).float()
-        means = images.mean((2, 3), keepdim=True)
-        variance = (images - means.mean(1, keepdim=True)).square().mean((1, 2, 3), keepdim=True)  # torch.std is slower
-        images = (images - means) / (variance.sqrt() + 20)
-        fine = self.fine(images)
+        fine = self.fine(_normalised(crops))
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         middle = self.merge_middle(middle + functional.interpolate(self.from_coarse(coarse), scale_factor=2))
@@ -52,6 +48,15 @@ class KeypointNetwork(nn.Module):
         log_probabilities = functional.pad(2 * maps[:, :, 0] - 4, (0, 1)).log_softmax(-1)
         places = cell_centres(crops.device) + STRIDE / 2 * maps[:, :, 1:].transpose(2, 3)
         return log_probabilities, places, self.identity_head(coarse.amax((2, 3)))[:, 0]
+
+
+def _normalised(crops: Tensor) -> Tensor:
+    """[N, 3, CROP, CROP] without its mean colour, at even contrast. It works on whole rows, which vectorise."""
+    rows = crops.flatten(2).float()
+    means = rows.mean(1).unflatten(1, (CROP, 3)).mean(1)
+    centred = rows - means.repeat(1, CROP)[:, None]
+    variance = (centred.norm(dim=2).square() / rows.shape[2]).mean(1) + means.var(1, correction=0)
+    return (centred / (variance.sqrt() + 20)[:, None, None]).unflatten(2, (CROP, 3)).permute(0, 3, 1, 2)
 
 
 def for_inference(network: KeypointNetwork) -> KeypointNetwork:
@@ -91,6 +96,21 @@ def agreed(first: Outputs, second: Outputs) -> Outputs:
     weights = torch.stack([first[0], second[0]])[..., :-1, None].softmax(0)
     places = weights[0] * first[1] + weights[1] * second[1]
     return ((first[0] + second[0]) / 2).log_softmax(-1), places, (first[2] + second[2]) / 2
+
+
+def flipped_back(outputs: Outputs, namings: Tensor, like: Outputs) -> Outputs:
+    """From the answer for flipped crops to one for the crops themselves.
+
+    `namings` [S, K] lists the keypoints that a mirror can turn each into. Each crop takes the one nearest to `like`.
+    """
+    log_probabilities, places, identity = outputs
+    cells = torch.arange(CELLS**2).view(CELLS, CELLS).flip(1).flatten().tolist()
+    log_probabilities, places = log_probabilities[..., [*cells, -1]], places[:, :, cells]
+    places[..., 0] = CROP - 1 - places[..., 0]
+    overlaps = (like[0] / 2).exp() @ (log_probabilities / 2).exp().mT
+    chosen = namings[overlaps[:, range(namings.shape[1]), namings].sum(-1).argmax(1)]
+    crops = torch.arange(len(chosen), device=chosen.device)[:, None]
+    return log_probabilities[crops, chosen], places[crops, chosen], identity
 
 
 def peaks(log_probabilities: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:

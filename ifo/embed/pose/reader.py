@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from ifo.arrays import Array
+from ifo.embed.ahead import one_ahead
 from ifo.embed.pose.finder import Finder, Sighting
 from ifo.embed.pose.fit import fit_shot
-from ifo.embed.pose.limbs import consistent_limbs
+from ifo.embed.pose.limbs import consistent_limbs, without_flicks
 from ifo.embed.pose.shots import gaps, shots, spikes, windows, without_repeats
 from ifo.embed.pose.travel import over_ground
 from ifo.embed.reading import Reading, Status
@@ -24,7 +25,8 @@ SURE = 0.93  # the confidence asked of a body that holds still: a letter can com
 
 def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
     """The clip's reading, in consecutive pieces."""
-    pieces = [_read_window(finder.skeleton, window) for window in windows(finder.follow(without_repeats(frames)))]
+    sightings = finder.follow(without_repeats(frames))
+    pieces = [_read_window(finder.skeleton, window) for window in one_ahead(windows(sightings))]
     counts = sum((np.bincount(piece.status, minlength=len(Status)) for piece in pieces), np.zeros(len(Status)))
     if counts[Status.USED] < counts[[Status.OTHER_ROBOT, Status.UNREADABLE, Status.FACES_LEFT]].sum():
         # Where most of what looks like a body is not this robot, the rest is a chance resemblance.
@@ -73,7 +75,8 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
                 reading.status[own] = Status.RIGID
             else:
                 greys = [sightings[row].grey for row in own]
-                poses, source = over_ground(skeleton, fit.camera, fitted[part], greys, reading.seconds[own])
+                steady = without_flicks(skeleton, fitted[part], reading.seconds[own])
+                poses, source = over_ground(skeleton, fit.camera, steady, greys, reading.seconds[own])
                 reading.embeddings[own], reading.travel[own] = poses, source
                 reading.status[own], reading.begins[own[0]] = Status.USED, True
     return reading

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from ifo.arrays import Array
 from ifo.sim.camera import Camera
@@ -35,7 +36,15 @@ class Match:
 class _Texture:
     detail: Array  # a flat view's fine detail at even contrast
     valid: Array  # 0 on the body and beyond the picture
-    coverage: float  # how much of its width and of its height has any detail
+    marked: Array  # bool: where it has any detail
+
+    def coverage(self) -> float:
+        """How much of its width and of its height has detail."""
+        areas = {axis: self.valid.sum(axis) for axis in (0, 1)}
+        return min(
+            np.count_nonzero(self.marked.sum(axis) > 0.08 * area) / max(np.count_nonzero(area), 1)
+            for axis, area in areas.items()
+        )
 
 
 def match_scenery(
@@ -82,7 +91,7 @@ def match_scenery(
         scores = np.array([_correlation(view, template) for view in views])
         rise, cells, best, prominence = _peaks(scores)
         # A shadow or a rail is too narrow to count, noise matches nowhere, and stripes match everywhere.
-        clear = (template.coverage > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
+        clear = (template.coverage() > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
         matches.append(Match(rises[rise] + (cells - reach) @ axes, best, clear))
     return matches
 
@@ -110,9 +119,8 @@ def _texture(grey: Array, mask: Array, to_frame: Array, size: Array) -> _Texture
 
     detail = (blurred(0.8, 5) - blurred(2.5, 11)) * valid
     marked = np.abs(detail) > FAINTEST
-    textured = min((marked.sum(axis) > 0.08 * valid.sum(axis)).sum() / max(valid.any(axis).sum(), 1) for axis in (0, 1))
     detail -= 0.7 * cv2.blur(detail, (21, 1)) * valid  # lines along x say nothing of travel along x
-    return _Texture(detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + 4 * FAINTEST**2), valid, float(textured))
+    return _Texture(detail / np.sqrt(cv2.blur(detail * detail, (9, 9)) + 4 * FAINTEST**2), valid, marked)
 
 
 def _correlation(view: _Texture, template: _Texture) -> Array:
@@ -132,10 +140,10 @@ def _peaks(scores: Array) -> tuple[Array, Array, Array, Array]:
     above the rest of its row.
     """
     by_column = scores[:, 1:-1, 1:-1].reshape(-1, scores.shape[2] - 2)
-    profile = np.pad(by_column.max(0), 1, mode="edge")
-    is_peak = (profile[1:-1] >= profile[:-2]) & (profile[1:-1] >= profile[2:])
-    column = np.resize(np.flatnonzero(is_peak)[np.argsort(-profile[1:-1][is_peak])], CANDIDATES) + 1
-    rise, row = np.divmod(by_column.argmax(0)[column - 1], scores.shape[1] - 2)
+    profile = by_column.max(0)
+    (tops,) = np.nonzero(profile == ndimage.maximum_filter1d(profile, 3))
+    column = tops[np.argsort(-profile[tops])][np.arange(CANDIDATES) % len(tops)] + 1
+    rise, row = np.divmod(by_column[:, column - 1].argmax(0), scores.shape[1] - 2)
     row += 1
     best = scores[rise, row, column]
     along = _vertex(scores[rise, row, column - 1], best, scores[rise, row, column + 1])

@@ -44,7 +44,9 @@ def shots(skeleton: Skeleton, sightings: list[Sighting]) -> list[Array]:
     if len(seen) < 2:
         return [seen] if len(seen) else []
     boxes = box_around(skeleton, np.array([sightings[index].pixels for index in seen]))
-    thumbnails = np.array([cv2.resize(sightings[index].grey, (12, 9), interpolation=cv2.INTER_AREA) for index in seen])
+    # Averaging is several times faster by a whole factor.
+    samples = (cv2.resize(sightings[index].grey, (120, 90)) for index in seen)
+    thumbnails = np.array([cv2.resize(sample, (12, 9), interpolation=cv2.INTER_AREA) for sample in samples])
     picture_change = np.abs(np.diff(thumbnails.astype(float), axis=0)).mean((1, 2))
     body_change = np.linalg.norm(np.diff(boxes, axis=0), axis=1) / boxes[1:, 2] / np.diff(seen)
     breaks = spikes(picture_change / np.diff(seen), least=6) | spikes(body_change, least=0.25)

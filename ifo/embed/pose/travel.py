@@ -16,6 +16,7 @@ from ifo.sim.skeleton import Skeleton, X, Y, Z
 LONGEST_FLIGHT = 0.7  # seconds; the body is taken to touch the floor at least this often
 # In correlation, for each body size a second: of a change in speed, and of a speed that the foot disputes.
 JERK_COST, FOOT_COST = 0.15, 0.03
+HIGHEST_FLIGHT = 0.2  # of the camera's height; more is a misreading
 DISPUTED = 0.6  # of the foot's speed
 
 
@@ -55,7 +56,8 @@ def over_ground(
     )
     options, frames = velocities(shifts), np.arange(len(matches))
     speeds = options[..., 0] / skeleton.size
-    chosen = _smoothest(scores - FOOT_COST * np.abs(speeds), speeds)
+    slides = shifts[..., X] / intervals / skeleton.size
+    chosen = _smoothest(scores - FOOT_COST * np.abs(speeds), speeds, slides)
     if skeleton.on_ground:  # the heights from this first choice tell when a foot is planted
         first = moving_at(options[frames, chosen])
         foot = planted_foot_velocity(skeleton, first, seconds)
@@ -63,9 +65,9 @@ def over_ground(
         flight = skeleton.clearance(first[:-1]).min(1) / np.maximum(
             camera.position[Z] - anchors[:-1, Z], skeleton.size / 4
         )
-        shifts[..., X] *= 1 + flight[:, None]
+        shifts[..., X] *= 1 + flight[:, None].clip(max=HIGHEST_FLIGHT)
         options = velocities(shifts)
-        chosen = _smoothest(scores - FOOT_COST * np.abs(speeds - foot[X] / skeleton.size), speeds)
+        chosen = _smoothest(scores - FOOT_COST * np.abs(speeds - foot[X] / skeleton.size), speeds, slides)
     known = np.flatnonzero(clear[frames, chosen])
 
     if len(known) > len(frames) / 2:
@@ -91,11 +93,15 @@ def planted_foot_velocity(skeleton: Skeleton, poses: Array, seconds: Array) -> A
     return np.quantile(velocities, 0.5, axis=0, weights=weights, method="inverted_cdf")
 
 
-def _smoothest(scores: Array, speeds: Array) -> Array:
-    """The candidate for each frame [T] that gives the best total score, less the changes of speed (Viterbi)."""
+def _smoothest(scores: Array, speeds: Array, slides: Array) -> Array:
+    """The candidate for each frame [T] that gives the best total score (Viterbi).
+
+    Changes cost, both in the body's speed and in the scenery's: a misread body jolts one, a shaking camera the other.
+    """
+    jerks = sum(np.abs(own[1:, None] - own[:-1, :, None]) for own in (speeds, slides))
     totals, trail = scores[0], []
     for frame in range(1, len(scores)):
-        through = totals[:, None] - JERK_COST * np.abs(speeds[frame] - speeds[frame - 1, :, None])
+        through = totals[:, None] - JERK_COST * jerks[frame - 1]
         trail.append(through.argmax(0))
         totals = through.max(0) + scores[frame]
     chosen = [totals.argmax()]
