@@ -11,7 +11,7 @@ import torch
 from torch import nn
 
 from ifo.arrays import Array
-from ifo.config import Imitation, Learning, Variant
+from ifo.config import Imitation, Learning, Variant, tuning
 from ifo.embed.demonstration import Demonstration
 from ifo.embed.images import Features, ImageEncoder, PixelFeatures
 from ifo.embed.ingest import Encoder
@@ -22,8 +22,9 @@ from ifo.learn.cloning import learn_by_bc, learn_by_bco
 from ifo.learn.driver import Recipe
 from ifo.learn.guide import Guide
 from ifo.learn.inverse import InverseDynamics
-from ifo.learn.judge import Judge, TrackingJudge
+from ifo.learn.judge import Judge
 from ifo.learn.loop import Learner, learn
+from ifo.learn.tracking_judge import TrackingJudge
 from ifo.policy import Context, Policy
 from ifo.rewards.discriminator import Comparison, Discriminator, compare_actions, compare_pairs
 from ifo.rewards.posterior import ModalReward, Posterior
@@ -59,6 +60,12 @@ def choose(
 def usual_replay(method: str, encoder: str) -> int:
     """Without replay, a discriminator of pictures forgets the places that the agent has left."""
     return 0 if encoder == "pose" or method in PRIVILEGED else 8
+
+
+def tuning_for(method: str, task: Task) -> tuple[Learning, Imitation]:
+    """GAIL's discriminator has exact data to go by, and sees exploration noise in the actions."""
+    learning, imitation = tuning(task.step_seconds)
+    return learning, replace(imitation, first_noise=0.6, updates=8, logit_gap=1.5) if method == "gail" else imitation
 
 
 def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:

@@ -1,6 +1,7 @@
 """A run folder: its settings, metrics, checkpoint and policy. docs/run-format.md describes the files."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -94,7 +95,12 @@ class Run:
         write_bytes(self.path / EVENTS, events(rows, header=True))
 
     def checkpoint(self) -> tuple[dict[str, Array], Any] | None:
-        return read_arrays(self.path / CHECKPOINT) if (self.path / CHECKPOINT).is_file() else None
+        """Its best cost is NaN where the kept policy must be judged again."""
+        if not (self.path / CHECKPOINT).is_file():
+            return None
+        arrays, standing = read_arrays(self.path / CHECKPOINT)
+        # Format 3 added "slips", and reckons costs otherwise.
+        return arrays, standing if "slips" in standing else standing | {"best_cost": math.nan}
 
     def check_writable(self, settings: dict[str, Any]) -> None:
         check_folder(self.path, "run", self.settings if self.exists else None, {"format": FORMAT} | settings)

@@ -7,14 +7,19 @@ docs/benchmark.png are drawn from that file alone.
 import functools
 import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import ifo
+from ifo.jobs.job import CONTROL, MEASURED
+from ifo.jobs.local import run_job
 from ifo.report.rendering import Line, chart_image
+from ifo.storage import read_json
 from pipelines import driving
 from pipelines.samples import EXPERTS, RECIPES
 from pipelines.scores import demonstration, floor, idle, mean_return
@@ -40,9 +45,9 @@ class Case:
 CASES = {
     "swingup": Case("swingup", 250_000),
     "hopper": Case("hopper", 300_000),
-    "half_cheetah": Case("half_cheetah", 400_000),
-    "walker2d": Case("walker2d", 500_000),
-    "ant": Case("ant", 500_000),
+    "half_cheetah": Case("half_cheetah", 250_000),
+    "walker2d": Case("walker2d", 350_000),
+    "ant": Case("ant", 400_000),
     **{f"hopper_{count}_clips": Case("hopper", 300_000, FROM_VIDEO, count) for count in CLIP_COUNTS if count != 2},
     "pendulum": Case("pendulum", 100_000, FROM_VIDEO),
     "bend": Case("bend", 24_000, FROM_VIDEO),
@@ -62,25 +67,48 @@ def clips(case: Case) -> Path:
     return folder
 
 
+def variation(name: str, case: Case, seeds: int, known: set[tuple[str, str]]) -> Iterator[dict[str, Any]]:
+    """The runs of a case that changes only the clips. The control sees none, so it is not trained again."""
+    for method, seed in product(case.methods, range(seeds)):
+        if (method, str(seed)) not in known:
+            out = WORK / name / f"{method}-{seed}"
+            job = {"videos": clips(case), "out": out, "env": RECIPES[case.sample].env, "steps": case.steps}
+            error = run_job(job | {"method": method, "seed": seed})
+            yield {"method": method, "seed": seed, "error": error} | ({} if error else read_json(out / MEASURED))
+
+
 def measure(name: str, case: Case, seeds: int) -> None:
     known = {(row["method"], row["seed"]) for row in read_table(TABLE) if row["case"] == name}
-    if len(known) >= seeds * (len(case.methods) + 1):
+    if len(known) >= seeds * len(columns(name)):
         return
     options: dict[str, Any] = {"methods": case.methods, "seeds": seeds, "steps": case.steps}
     if case.sample in driving.COURSES:
         env, videos = driving.COURSES[case.sample], driving.clips(case.sample, INSIDE_SEEDS)
         demonstrator = float(np.mean([driving.demonstrate(case.sample, seed)[1] for seed in INSIDE_SEEDS]))
         result = ifo.compare(videos, env, WORK / name, encoder="pixels", **options)
-        lowest = max(mean_return(env, idle(env)), result["methods"]["control"]["return"]["iqm"])
+        runs, lowest = result["runs"], max(mean_return(env, idle(env)), result["methods"][CONTROL]["return"]["iqm"])
     else:
         env, demonstrator = RECIPES[case.sample].env, demonstration(case.sample)[1]
-        result, lowest = ifo.compare(clips(case), env, WORK / name, **options), floor(env)
-    for run in result["runs"]:
-        if not run["error"] and (run["method"], str(run["seed"])) not in known:
-            score = (run["return"] - lowest) / (demonstrator - lowest)
+        whole = name == case.sample
+        runs = (
+            ifo.compare(clips(case), env, WORK / name, **options)["runs"]
+            if whole
+            else variation(name, case, seeds, known)
+        )
+        lowest = floor(env)
+    for run in runs:
+        if run["error"]:
+            print(name, run["method"], run["seed"], "failed:", run["error"])
+        elif (run["method"], str(run["seed"])) not in known:
             figures = {key: round(run[key]) for key in ("steps", "seconds", "return")}
-            rounded = {"score": round(score, 2) + 0.0, "distance": round(run["distance"], 2)}
-            add_row(TABLE, {"case": name, "method": run["method"], "seed": run["seed"]} | figures | rounded)
+            figures["score"] = round((run["return"] - lowest) / (demonstrator - lowest), 2) + 0.0
+            figures["distance"] = round(run["distance"], 2) if "distance" in run else ""
+            add_row(TABLE, {"case": name, "method": run["method"], "seed": run["seed"]} | figures)
+
+
+def columns(name: str) -> tuple[str, ...]:
+    case = CASES[name]
+    return (*case.methods, CONTROL) if name == case.sample else case.methods
 
 
 @functools.cache
@@ -90,13 +118,12 @@ def scores(case: str, method: str) -> list[float]:
 
 
 def publish() -> None:
-    columns = *METHODS, "control"
-    lines = [f"| Case | Steps | {' | '.join(columns)} |", "|---" * (len(columns) + 2) + "|"]
+    every = *METHODS, CONTROL
+    lines = [f"| Case | Steps | {' | '.join(every)} |", "|---" * (len(every) + 2) + "|"]
     for name, case in CASES.items():
         cells = [
-            ", ".join(f"{score:.2f}" for score in scores(name, method))
-            or "not run" * (method in (*case.methods, "control"))
-            for method in columns
+            ", ".join(f"{score:.2f}" for score in scores(name, method)) or "not run" * (method in columns(name))
+            for method in every
         ]
         lines.append(f"| {name} | {case.steps // 1000}k | {' | '.join(cells)} |")
     before, _, after = PAGE.read_text("utf-8").split(MARKER)
@@ -113,7 +140,7 @@ def publish() -> None:
 
     by_count = {str(count): "hopper" if count == 2 else f"hopper_{count}_clips" for count in CLIP_COUNTS}
     panels = {
-        "Median score by robot": medians({name: name for name in CASES if name in RECIPES}, columns),
+        "Median score by robot": medians({name: name for name in CASES if name in RECIPES}, every),
         "Hopper, by number of clips": medians(by_count, FROM_VIDEO),
         "Hopper, by camera": medians({"same": "hopper", "changed": "hopper_changed_camera"}, FROM_VIDEO),
     }

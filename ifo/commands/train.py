@@ -10,7 +10,7 @@ from typing import Any
 
 from ifo import methods
 from ifo.arrays import Array
-from ifo.config import Imitation, Learning, Variant, tuning
+from ifo.config import Imitation, Learning, Variant
 from ifo.devices import encoder_device, learner_device, seeded
 from ifo.embed.findings import read_demonstration
 from ifo.embed.grouping import group
@@ -89,7 +89,7 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
 def _settings(options: Train, clips: list[Clip], task: Task, run: Run) -> dict[str, Any]:
     """What run.json holds. A run goes on with the tuning that it began with, whatever today's is."""
     method, encoder, modes = methods.choose(options.method, options.encoder, options.modes, bool(options.state_reward))
-    learning, imitation = tuning(task.step_seconds)
+    learning, imitation = methods.tuning_for(method, task)
     tuned = {"learning": asdict(learning), "imitation": asdict(imitation)}
     stored = run.settings if run.exists else {}
     replay = stored["variant"]["replay"] if "variant" in stored else methods.usual_replay(method, encoder)

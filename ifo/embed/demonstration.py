@@ -10,8 +10,6 @@ import numpy as np
 from ifo.arrays import Array
 from ifo.embed.reading import Reading
 
-LEAST_TRAVEL = 0.3  # m/s
-
 
 @dataclass(frozen=True, eq=False)
 class Stretch:
@@ -63,15 +61,6 @@ class Demonstration:
     @property
     def seconds(self) -> float:
         return sum(map(len, self.tracks)) * self.view_seconds
-
-    @cached_property
-    def speed(self) -> float | None:
-        """m/s along x, if it shows travel over the ground."""
-        if not self.space.travel().any():
-            return None
-        metres = self.space.features(*self.pairs(self.tracks))[:, self.space.travel()].mean()
-        speed = float(metres / (self.lag * self.view_seconds))
-        return speed if abs(speed) >= LEAST_TRAVEL else None
 
     @cached_property
     def by_mode(self) -> list["Demonstration"]:

@@ -50,7 +50,7 @@ def train_in_rounds(run: Run, pool: Pool, recipe: Recipe, seed: int, budget: int
     if checkpoint := run.checkpoint():
         restore_state(parts, checkpoint[0])
         standing = Standing(**checkpoint[1])
-        if "slips" not in checkpoint[1]:  # before format 3, costs were reckoned otherwise
+        if np.isnan(standing.best_cost):
             verdict = recipe.judge(run.policy(), -np.inf, False)
             standing.best_cost, standing.learned = verdict["cost"], bool(verdict.get("learned"))
     run.forget_after(standing.steps if checkpoint else -1)

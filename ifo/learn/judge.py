@@ -8,7 +8,6 @@ from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
 from ifo.embed.likeness import likeness
 from ifo.policy import Policy
-from ifo.rewards.tracking import FURTHEST, Tracking
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Rehearsal
 
@@ -19,7 +18,8 @@ LAG_WEIGHT = 0.5  # of the share by which its speed is off
 # The distance that counts as learned is a share of an idle agent's, held within a range.
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
 MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
-PACE = 0.95, 1.2  # the speeds that keep up, as shares of the clips', whose standing starts pull theirs down
+LEAST_TRAVEL = 0.3  # m/s: slower clips set no speed to keep up with
+KEEPING_UP = 0.95, 1.2  # speeds as shares of the clips', whose standing starts pull theirs down
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,10 @@ class Judge:
     def __init__(self, pool: Pool, shown: Demonstration) -> None:
         self.pool, self.shown = pool, shown
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
-        self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
-        self.speeds = np.array([own.speed or np.nan for own in shown.by_mode])
+        likenesses = [likeness(own, idle) for own in shown.by_mode]
+        self.idle = np.array([own.distance for own in likenesses])
+        speeds = np.array([own.shown_speed or 0 for own in likenesses]) * shown.space.travel().any()
+        self.speeds = np.where(np.abs(speeds) >= LEAST_TRAVEL, speeds, np.nan)
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
         self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
 
@@ -73,7 +75,7 @@ class Judge:
         ]
         distances, falls = np.array([own.distance for own in likenesses]), self._falls(played)
         ratios = np.array([own.speed or 0 for own in likenesses]) / self.speeds
-        lags = np.nan_to_num(np.abs(ratios - np.clip(ratios, *PACE))).clip(max=1)
+        lags = np.nan_to_num(np.abs(ratios - np.clip(ratios, *KEEPING_UP))).clip(max=1)
         close = (distances < self.close).all()
         learned = close and not falls
         paced = learned and np.isfinite(ratios).all() and not lags.any()
@@ -92,25 +94,3 @@ class Judge:
         """The chance of a fall in a whole episode, from their rate over the steps that were played."""
         episodes = sum(own.steps for own in played) / self.pool.task.episode_steps
         return float(1 - np.exp(-sum(own.fell for own in played) / episodes))
-
-
-class TrackingJudge:
-    """For a policy that follows a clip by the clock: the mean distance from it, which is the furthest after a fall."""
-
-    def __init__(self, pool: Pool, tracking: Tracking, clock_steps: int) -> None:
-        self.pool, self.tracking = pool, tracking
-        self.ages = np.arange(1, max(clock_steps // pool.viewing.stride, 1) + 1) * pool.viewing.stride
-        self.idle = self._distance(idle_rehearsals(pool))
-
-    def __call__(self, policy: Policy, cost_to_beat: float, wary: bool) -> dict[str, float]:
-        rehearsals = self.pool.rehearse(policy, REHEARSALS)
-        distance, falls = self._distance(rehearsals), float(np.mean([own.terminated for own in rehearsals]))
-        learned = distance < CLOSE_SHARE * self.idle and not falls
-        return {"cost": distance, "learned": learned, "distance": distance, "idle_distance": self.idle, "falls": falls}
-
-    def _distance(self, rehearsals: list[Rehearsal]) -> float:
-        distances = np.full((len(rehearsals), len(self.ages)), FURTHEST)
-        for row, rehearsal in zip(distances, rehearsals, strict=True):
-            embeddings = self.tracking.demonstration.space.embed(rehearsal.views[: len(row)])
-            row[: len(embeddings)] = self.tracking.distances(embeddings, self.ages[: len(embeddings)])
-        return float(distances.mean())
