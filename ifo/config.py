@@ -54,6 +54,7 @@ class Imitation:
     most_foresight: float = 4.0  # up to this in all
     guidance: float = 0.1  # the weight, at first, of cloning the actions that an inverse-dynamics model guesses
     guided_rollouts: int = 100  # over which it falls to zero
+    first_try: float = 0.4  # of the usual budget, within which a gait must travel or be eased; 0 never eases it
     pace: int = 1  # a step's length in sixtieths of a second, up to 4; counts of steps are divided by it
 
 

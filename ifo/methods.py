@@ -1,7 +1,7 @@
 """Each method as a recipe of parts. Nothing else knows a method or an encoder by name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -11,8 +11,7 @@ import torch
 from torch import nn
 
 from ifo.arrays import Array
-from ifo.config import Imitation, Learning, Variant, tuning
-from ifo.embed.demonstration import Demonstration
+from ifo.config import Imitation, Learning, tuning
 from ifo.embed.images import Features, ImageEncoder, PixelFeatures
 from ifo.embed.ingest import Encoder
 from ifo.embed.pose.encoder import PoseEncoder
@@ -20,16 +19,14 @@ from ifo.embed.tcn import TcnFeatures
 from ifo.errors import IfoError
 from ifo.learn.cloning import learn_by_bc, learn_by_bco
 from ifo.learn.driver import Recipe
-from ifo.learn.guide import Guide
+from ifo.learn.ingredients import Ingredients
 from ifo.learn.inverse import InverseDynamics
-from ifo.learn.judge import Judge
 from ifo.learn.loop import Learner, learn
+from ifo.learn.second_try import with_second_try
 from ifo.learn.tracking_judge import TrackingJudge
-from ifo.policy import Context, Policy
-from ifo.rewards.discriminator import Comparison, Discriminator, compare_actions, compare_pairs
+from ifo.policy import Policy
+from ifo.rewards.discriminator import compare_actions
 from ifo.rewards.posterior import ModalReward, Posterior
-from ifo.rewards.source import RewardSource
-from ifo.rewards.state_reward import WithStateReward
 from ifo.rewards.task_reward import ConstantReward, TrueReward
 from ifo.rewards.tracking import Tracking
 from ifo.sim.episodes import Stage
@@ -65,7 +62,9 @@ def usual_replay(method: str, encoder: str) -> int:
 def tuning_for(method: str, task: Task) -> tuple[Learning, Imitation]:
     """GAIL's discriminator has exact data to go by, and sees exploration noise in the actions."""
     learning, imitation = tuning(task.step_seconds)
-    return learning, replace(imitation, first_noise=0.6, updates=8, logit_gap=1.5) if method == "gail" else imitation
+    if method == "gail":
+        imitation = replace(imitation, first_noise=0.6, updates=8, logit_gap=2.0, feature_noise=0.1)
+    return learning, imitation
 
 
 def viewing_for(encoder: str, task: Task, settings: Imitation) -> Viewing:
@@ -93,68 +92,9 @@ def open_encoder(
     return ImageEncoder(features)
 
 
-@dataclass(frozen=True, eq=False)
-class Ingredients:
-    """What a method may draw on."""
-
-    pool: Pool
-    encoder: Encoder
-    shown: Demonstration
-    learning: Learning
-    imitation: Imitation
-    variant: Variant
-    device: torch.device
-    state_reward: Callable[[Array], Array] | None
-    recorded: tuple[Array, Array] | None  # true observations and actions, for the privileged methods alone
-    own_judge: TrackingJudge | None = None  # in place of the usual one
-
-    def learner(self, clock_steps: int = 0) -> Learner:
-        return Learner(self.pool.task, self.learning, self.device, Context(len(self.shown.by_mode), clock_steps))
-
-    def discriminator(self, comparison: Comparison) -> Discriminator:
-        lenient = self.imitation.lenient_rollouts * len(self.shown.by_mode)  # each mode gets only its share of them
-        return Discriminator(comparison, replace(self.imitation, lenient_rollouts=lenient), self.variant, self.device)
-
-    def of_pairs(self, shown: Demonstration) -> Discriminator:
-        return self.discriminator(compare_pairs(shown, self.imitation.travel_weight))
-
-    def recipe(self, learner: Learner, iterate: Callable, parts: dict[str, nn.Module]) -> Recipe:
-        """Episodes and stopping are the same for every method, so that comparisons are fair."""
-        task, settings, context = self.pool.task, self.imitation, learner.actor.context
-        steps = context.clock_steps or min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
-        starts = tuple(found for own in self.shown.by_mode if (found := self.encoder.starts(own)))
-        motors, scale = np.size(task.idle_action), (1 + context.modes) / 2 / settings.pace
-        return Recipe(
-            learner,
-            iterate,
-            parts,
-            Episodes(steps, context, starts, settings.start_share),
-            self.own_judge or Judge(self.pool, self.shown),
-            most_steps=round((420_000 + 180_000 * motors) * scale),
-            least_patience=round((100_000 + 20_000 * motors) * scale),
-            round_iterations=16 if self.pool.viewing.kind == "pose" else 8,  # what a kill can cost: under 30 s
-            # A gait is learned fastest from its next second, but a fall can be several strides in coming.
-            foresight=lambda slips: min(settings.most_foresight, settings.foresight ** (slips / context.modes)),
-            # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
-            most_noise=lambda done: max(
-                settings.least_noise, settings.first_noise / 2 ** (done / scale / settings.noise_halving_steps)
-            ),
-        )
-
-    def rewarded(self, learner: Learner, reward: RewardSource, parts: dict[str, nn.Module], guided: bool) -> Recipe:
-        """TRPO on `reward`."""
-        if self.state_reward:
-            size = self.pool.task.observation_size
-            reward = WithStateReward(reward, self.state_reward, self.variant.state_reward_weight, size)
-        guide = None
-        if guided and self.imitation.guidance:
-            parts["guide"] = guide = Guide(self.shown, learner.actor, self.imitation, self.device)
-        return self.recipe(learner, partial(learn, self.pool, learner, reward, self.shown.space.embed, guide), parts)
-
-
 def gaifo(given: Ingredients) -> Recipe:
     learner, discriminator = given.learner(), given.of_pairs(given.shown)
-    return given.rewarded(learner, discriminator, {"reward": discriminator}, guided=True)
+    return with_second_try(given, given.rewarded(learner, discriminator, {"reward": discriminator}, guided=True))
 
 
 def infogail(given: Ingredients) -> Recipe:
@@ -209,4 +149,4 @@ def expert(
         return {"cost": -float(np.mean([source.total(episode) for episode in episodes]))}
 
     iterate = partial(learn, pool, learner, source, np.asarray, None)
-    return Recipe(learner, iterate, {}, Episodes(pool.task.episode_steps), judge, 0, 0, round_iterations=25)
+    return Recipe(learner, iterate, {}, lambda _: Episodes(pool.task.episode_steps), judge, 0, 0, round_iterations=25)

@@ -109,8 +109,8 @@ class Actor(nn.Module):
         return ((outputs if self.log_std.numel() else outputs.softmax(-1)) - efforts).square().sum(-1).mean()
 
     @torch.no_grad()
-    def limit_noise(self, std: float) -> None:
-        self.log_std.clamp_(max=np.log(std))
+    def limit_noise(self, least: float, most: float) -> None:
+        self.log_std.clamp_(np.log(least) if least else None, np.log(most))
 
     @torch.no_grad()
     def snapshot(self) -> Policy:

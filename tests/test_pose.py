@@ -2,6 +2,7 @@
 
 import functools
 from contextlib import closing
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -13,14 +14,17 @@ import ifo
 from ifo.config import Footage
 from ifo.embed.findings import findings
 from ifo.embed.ingest import ingest
+from ifo.embed.pose.crops import cut
 from ifo.embed.pose.encoder import BUILT_IN, PoseEncoder
+from ifo.embed.pose.limbs import consistent_limbs, without_flicks
 from ifo.embed.pose.space import pose_demonstration
+from ifo.embed.pose.travel import _smoothest
 from ifo.embed.pose.weights import SHIPPED, find_weights
 from ifo.embed.reading import Status, Travel
 from ifo.errors import FootageError
 from ifo.sim.camera import Camera
 from ifo.sim.episodes import Stage
-from ifo.sim.skeleton import PITCH, ROOT, X, Z
+from ifo.sim.skeleton import PITCH, ROOT, YAW, X, Z
 from ifo.storage import cache_folder
 from ifo.video.find import find_clips
 from ifo.video.write import write_video
@@ -169,3 +173,29 @@ def test_training_refuses_footage_without_the_robot(tmp_path, kind):
     with pytest.raises(FootageError, match="Cannot see the robot"):
         ifo.train(clip, HOPPER, tmp_path / "run", trim=(0, 3), steps=1)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_still_camera_is_not_mistaken_for_a_repeat_of_the_floor():
+    """The body is misread at frame 5, which makes the floor's next repeat look like the smoother path."""
+    slides = np.tile([0.0, 4.0], (12, 1))
+    body = np.where(np.arange(12) < 5, 2.0, 6.0)[:, None]
+    assert not _smoothest(np.tile([1.0, 0.98], (12, 1)), body - slides, slides).any()
+
+
+def test_misread_frames_neither_turn_ant_by_a_leg_nor_flick_a_joint():
+    skeleton, seconds = task_named("AntBulletEnv-v0").skeleton, np.arange(40) / 30
+    poses = np.tile(skeleton.limits[:, 0].clip(-0.3, 0.6) * (np.arange(14) >= ROOT), (40, 1))
+    misread = poses.copy()
+    misread[20:22, YAW], misread[30, ROOT] = (0.5, 1.0), 0.7
+    read = without_flicks(skeleton, consistent_limbs(skeleton, misread, seconds), seconds)
+    assert read[25:] == pytest.approx(poses[25:], abs=1e-6)
+
+
+def test_a_look_in_the_mirror_finds_the_same_keypoints():
+    finder = PoseEncoder(task_named("AntBulletEnv-v0"), torch.device("cpu")).finder
+    _, frame = next(islice(ifo.read_frames(SAMPLES / "ant/episode_0.mp4"), 90, None))
+    crops = [cut(frame, finder.search(frame))]
+    with torch.inference_mode():
+        first = finder._outputs(crops)
+        direct, mirrored = (finder._keypoints(own)[0] for own in (first, finder._second_opinion(crops, first)))
+    assert np.median(np.linalg.norm(direct - mirrored, axis=-1)) < 2

@@ -104,20 +104,21 @@ def test_a_run_leaves_a_video_and_a_page(finished):
     )
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_run_of_an_earlier_format_opens_without_its_videos(number):
     figures = ifo.eval(STORED.with_name(f"run_format_{number}"), episodes=1)
     assert figures["lengths"] == [1000]
     assert figures["imitation"]["pose_degrees"] < 3
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_run_of_an_earlier_format_trains_further_with_its_own_settings(tmp_path, number):
     run = shutil.copytree(stored := STORED.with_name(f"run_format_{number}"), tmp_path / "run")
     assert ifo.train(CLIP, PENDULUM, run, trim=(0, 2), steps=65_536 + 2048)["lengths"] == [1000] * 5
     assert Run(run).metrics()[:-1] == Run(stored).metrics()
     assert ("inverse_error" in Run(run).metrics()[-1]) == (number > 1)
-    assert Run(run).settings["imitation"]["foresight"] == 1
+    assert (Run(run).settings["imitation"]["foresight"] == 1) == (number < 3)
+    assert Run(run).settings["imitation"]["first_try"] == 0
 
 
 def test_a_newer_or_damaged_run_is_a_clear_error(tmp_path):

@@ -19,6 +19,7 @@ from ifo.embed.tcn import TcnFeatures, tcn_weights
 from ifo.errors import IfoError
 from ifo.evaluation import summarise
 from ifo.learn.driver import train_in_rounds
+from ifo.learn.ingredients import Ingredients
 from ifo.modes import clip_modes, code_problems
 from ifo.options import Train
 from ifo.progress import note
@@ -61,7 +62,7 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
             note(remark)
         with seeded(options.seed):
             parts = pool, encoder, shown, learning, imitation, variant, learner_device(options.device)
-            recipe = methods.RECIPES[method](methods.Ingredients(*parts, state_reward, recorded))
+            recipe = methods.RECIPES[method](Ingredients(*parts, state_reward, recorded))
         with run.writing(settings, recipe.learner.actor.snapshot()):
             save_demonstration(run, shown)
             if isinstance(features := getattr(encoder, "features", None), TcnFeatures):
@@ -74,7 +75,8 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
             standing = train_in_rounds(run, pool, recipe, options.seed, options.steps)
 
             summary, episodes = summarise(run, task, standing)
-            summary |= {"learned": standing.learned, "clips": seen, "privileged": recorded is not None}
+            summary |= {"learned": standing.learned and not standing.eased, "eased": standing.eased}
+            summary |= {"clips": seen, "privileged": recorded is not None}
             if "modes" in settings:
                 summary["grouping"] = grouping = clip_modes(read, shown, posterior, options.speed)
                 summary["problems"] = code_problems(pool, run.policy(), posterior, grouping) if posterior else []

@@ -15,6 +15,7 @@ REHEARSALS = 2  # episodes in each mode that judge each round's policy
 CONFIRMATIONS, WARY_CONFIRMATIONS = 8, 32  # that a promising one then plays
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 LAG_WEIGHT = 0.5  # of the share by which its speed is off
+EASED_WEIGHT = 0.2  # of the distance from a gait that was eased
 # The distance that counts as learned is a share of an idle agent's, held within a range.
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
 MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
@@ -36,8 +37,9 @@ def idle_rehearsals(pool: Pool) -> list[Rehearsal]:
 
 
 class Judge:
-    def __init__(self, pool: Pool, shown: Demonstration) -> None:
-        self.pool, self.shown = pool, shown
+    def __init__(self, pool: Pool, shown: Demonstration, eased: bool = False) -> None:
+        """Of an `eased` gait it asks mainly the speed, and any policy that stays up is promising."""
+        self.pool, self.shown, self.eased = pool, shown, eased
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
         likenesses = [likeness(own, idle) for own in shown.by_mode]
         self.idle = np.array([own.distance for own in likenesses])
@@ -51,8 +53,8 @@ class Judge:
         played = self._play(policy, REHEARSALS)
         verdict = self._verdict(played)
         # Where idling is itself close to the demonstration, a promising policy need not beat it.
-        promising = verdict["learned"] or (verdict["distance"] < CLOSE_RANGE[0] and not verdict["falls"])
-        if promising and verdict["cost"] <= cost_to_beat:
+        near = verdict["close"] or verdict["distance"] < CLOSE_RANGE[0] or self.eased
+        if near and not verdict["falls"] and verdict["cost"] <= cost_to_beat:
             count = WARY_CONFIRMATIONS if wary else CONFIRMATIONS // len(self.idle)
             confirming = self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
             if falls := self._falls(played + confirming):  # those episodes were cut short, and show no gait
@@ -79,8 +81,9 @@ class Judge:
         close = (distances < self.close).all()
         learned = close and not falls
         paced = learned and np.isfinite(ratios).all() and not lags.any()
+        unlikeness = distances.mean() * (EASED_WEIGHT if self.eased else 1)
         return {
-            "cost": float(distances.mean() + LAG_WEIGHT * lags.mean() + FALL_WEIGHT * falls),
+            "cost": float(unlikeness + LAG_WEIGHT * lags.mean() + FALL_WEIGHT * falls),
             "close": bool(close),
             "learned": bool(learned),
             "paced": bool(paced),

@@ -7,6 +7,7 @@ MEANINGFUL_GAIN = 0.05
 # the distance; the discriminator's penalty still eases.
 PROGRESS = {"cost", "distance", "slope_penalty"}
 NEAR_TIE = 0.03
+FAIR_SPEED, FAIR_FALLS = 0.4, 0.9
 WORST = 1e9
 
 
@@ -21,6 +22,8 @@ class Standing:
     matched: bool = False  # the kept policy is so close that more training would not show
     fall_steps: int = 0  # when a judged policy last fell
     slips: int = 0  # rounds whose policy moved like the demonstration, but fell
+    travelled: bool = False  # some policy has kept going at a fair share of the clips' speed
+    restart_steps: int = 0  # when the second try began
     gain_steps: int = 0  # when the last meaningful gain was
     marks: dict[str, float] = field(default_factory=dict)  # each measure at its own last one
 
@@ -29,6 +32,8 @@ class Standing:
         for measure in verdict.keys() & PROGRESS:
             if verdict[measure] < (1 - MEANINGFUL_GAIN) * self.marks.get(measure, WORST):
                 self.marks[measure], self.gain_steps = verdict[measure], self.steps
+        going = verdict.get("speed_ratio", 1) > FAIR_SPEED and verdict.get("falls", 0) < FAIR_FALLS
+        self.travelled |= bool(going or verdict.get("close"))
         if verdict.get("falls"):
             self.fall_steps, self.slips = self.steps, self.slips + bool(verdict.get("close"))
         if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
@@ -36,6 +41,15 @@ class Standing:
         self.learned, self.paced, self.matched = (bool(verdict.get(name)) for name in ("learned", "paced", "matched"))
         self.best_cost, self.best_steps = min(self.best_cost, verdict["cost"]), self.steps
         return True
+
+    def reassess(self, verdict: dict[str, float]) -> None:
+        """Take another judge's word on the kept policy."""
+        self.best_cost, self.learned = verdict["cost"], bool(verdict.get("learned"))
+
+    @property
+    def eased(self) -> bool:
+        """Whether the kept policy comes from the second try."""
+        return 0 < self.restart_steps < self.best_steps
 
     @property
     def cost_to_beat(self) -> float:

@@ -4,6 +4,7 @@ from typing import Any
 
 LITTLE_FOOTAGE = 3.0  # seconds
 LOW_CONFIDENCE = 0.8
+KEEPS_GOING = 0.3  # of the eased speed
 
 
 def verdict(summary: dict[str, Any], clips: list[dict[str, Any]], metrics: list[dict[str, Any]]) -> str:
@@ -13,6 +14,12 @@ def verdict(summary: dict[str, Any], clips: list[dict[str, Any]], metrics: list[
         return f"Not every mode is learned. {' '.join(problems)} Try a larger --steps, or fewer --modes."
     if summary["learned"]:
         return "Learned: the agent moves like the demonstration."
+    if summary["eased"] and not kept["falls"] and kept["speed_ratio"] > KEEPS_GOING:
+        speeds = summary["imitation"]
+        return (
+            "Partly learned: the robot could not move as the clips do, so it learned a gentler form of their gait,"
+            f" at {speeds['speed']:.1f} m/s against their {speeds['shown_speed']:.1f}."
+        )
     if kept["falls"]:
         finding = "Not learned: the agent falls, and the demonstrator does not."
     elif kept["distance"] < 0.85 * kept["idle_distance"]:

@@ -1,5 +1,6 @@
 """Running a policy in a batch of environments, and what comes back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from ifo.arrays import Array
 from ifo.policy import Context, Policy
 from ifo.sim.batch import fastest_batch
+from ifo.sim.harness import Harness
 from ifo.sim.task import Task
 
 IMAGE_SIZE = 64  # pixels
@@ -32,6 +34,7 @@ class Episodes:
     context: Context = Context()  # noqa: RUF009 (it is frozen)
     starts: tuple[tuple[Array, Array], ...] = ()  # for each mode, poses [S, D] from the clips and their velocities
     start_share: float = 0.0  # of episodes that begin in one of them
+    harness: Harness | None = None  # which rehearsals never wear
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,7 @@ class Collector:
         self.episodes = episodes
         self.random = np.random.default_rng(seed)
         self.batch.reseed(seed)
+        self._attach(episodes.harness, range(self.size))  # a start from the clips takes a step, in this one
         self.observations = np.zeros((self.size, self.task.observation_size), dtype=np.float32)
         self.ages, self.lifespans, self.modes, self.views_since_reset = np.zeros((4, self.size), dtype=int)
         self.recent_views: list[Array] = []
@@ -133,6 +137,7 @@ class Collector:
     def _rehearse_together(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
         count, stride = len(modes), self.viewing.stride
         observations = np.array([self.batch.reset(index) for index in range(count)], dtype=np.float32)
+        self._attach(self.episodes.harness and self.episodes.harness.faded(1), range(count))
         action = np.array([self.task.idle_action] * count)
         lengths, over, fell = np.zeros(count, dtype=int), np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
         views, actions = [], []
@@ -173,9 +178,16 @@ class Collector:
             self.observations[index], ended = self.batch.reset_to(index, poses[start], velocities[start])
         if ended:
             self.observations[index] = self.batch.reset(index)
+        self._attach(episodes.harness, [index])  # a reset may have loaded the robot anew
         self.ages[index] = 0
         self.lifespans[index] = episodes.steps - (random.integers(episodes.steps) if stagger else 0)
         self.views_since_reset[index] = 0
+
+    def _attach(self, harness: Harness | None, indices: Iterable[int]) -> None:
+        if harness:
+            body, skeleton = self.task.robot()
+            for index in indices:
+                harness.attach(body, skeleton.size, self.batch.clients[index])
 
     def _switch(self, index: int) -> None:
         """A new episode in another mode, from where the last one left the robot. It teaches the change."""

@@ -1,0 +1,55 @@
+"""For a gait that is beyond the robot: GAIfO on a gentler one, paid by its travel and learned in a fading harness.
+
+Without the harness, the agent finds a shuffle or a dive before it finds a step (Yu, Turk and Liu 2018).
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from ifo.embed.pose.easing import eased, walking_speed
+from ifo.learn.driver import Recipe
+from ifo.learn.ingredients import Ingredients
+from ifo.learn.judge import Judge
+from ifo.rewards.travel import Travelling
+from ifo.sim.harness import Harness, takes_a_harness
+from ifo.sim.rollout import Episodes
+from ifo.sim.skeleton import PITCH
+
+HARNESS_SHARE, BUDGET_SHARE = 0.6, 1.25  # of the usual budget: the steps in the harness, and in all
+START_SHARE, FORESIGHT = 0.2, 1.5
+LEAST_NOISE = 0.32  # with less, the agent settles on its first timid steps
+
+
+def with_second_try(given: Ingredients, first: Recipe) -> Recipe:
+    """It has one if the robot is planar and the clips travel."""
+    body, judge, share = given.pool.task.body, first.judge, given.imitation.first_try
+    if share and body and takes_a_harness(body) and isinstance(judge, Judge) and np.isfinite(judge.speeds[0]):
+        second_try = partial(_eased_recipe, given, float(judge.speeds[0]))
+        return replace(first, second_try=second_try, first_try_steps=round(share * first.most_steps))
+    return first
+
+
+def _eased_recipe(given: Ingredients, shown_speed: float) -> Recipe:
+    task, skeleton = given.pool.task, given.pool.task.robot()[1]
+    speed = walking_speed(skeleton, shown_speed)
+    shown = eased(given.shown, skeleton, speed / shown_speed)
+    given = replace(given, shown=shown, own_judge=Judge(given.pool, shown, eased=True))
+    harness = Harness(speed, pitch=float(np.concatenate(shown.tracks)[:, PITCH].mean()))
+    discriminator = given.of_pairs(shown)
+    reward = Travelling(discriminator, speed * task.step_seconds, round(HARNESS_SHARE * given.most_steps))
+    recipe = given.rewarded(given.learner(), reward, {"reward": discriminator}, guided=True)
+
+    def episodes(done: int) -> Episodes:
+        faded = harness.faded(done / reward.harnessed_steps)
+        return replace(recipe.episodes(done), start_share=START_SHARE, harness=faded)
+
+    return replace(
+        recipe,
+        episodes=episodes,
+        most_steps=round(BUDGET_SHARE * given.most_steps),
+        least_noise=LEAST_NOISE,
+        most_noise=lambda _: np.inf,
+        foresight=lambda _: FORESIGHT,
+    )

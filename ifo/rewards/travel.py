@@ -1,0 +1,34 @@
+"""A reward for travelling, which a discriminator scales by how well the limbs move meanwhile."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ifo.arrays import Array
+from ifo.rewards.discriminator import Discriminator
+from ifo.sim.rollout import Rollout
+from ifo.sim.skeleton import X
+
+HARNESSED_STYLE, FREE_STYLE = 0.8, 0.3  # its share: the gait takes its shape first, and then its speed
+HEADROOM = 1.2  # over the wanted speed, which varies within a stride. Any faster earns no more
+BEST_STYLE = 3.0  # in mean rewards
+FALL_COST = 2.0  # in rewards at full speed, for every step after a fall
+
+
+@dataclass(frozen=True)
+class Travelling:
+    """A product of the two, since a sum would still pay an agent that stands in the clips' poses."""
+
+    style: Discriminator
+    stride: float  # metres along x in one step at the wanted speed
+    harnessed_steps: int
+
+    def score(self, rollout: Rollout) -> tuple[Array, Array]:
+        style, _ = self.style.score(rollout)
+        metres = np.diff(rollout.views[-len(style) - 1 :, :, X], axis=0) * (rollout.ages > 1)
+        share = HARNESSED_STYLE if self.style.rollouts * style.size < self.harnessed_steps else FREE_STYLE
+        worth = 1 + share * (np.minimum(style / style.mean(), BEST_STYLE) - 1)
+        return np.clip(metres / (HEADROOM * self.stride), -1, 1) * worth, np.full_like(style, -FALL_COST)
+
+    def update(self, rollout: Rollout) -> dict[str, float]:
+        return self.style.update(rollout)
