@@ -27,7 +27,7 @@ class Learning:
 
 
 # A task's own reward says less about each step than a demonstration does, so an expert must look further ahead.
-EXPERT_LEARNING = Learning(discount=0.99, trace=0.95, critic_epochs=6)
+EXPERT_LEARNING = Learning(log_std=0.0, discount=0.99, trace=0.95, critic_epochs=6)
 
 
 @dataclass(frozen=True)

@@ -100,8 +100,8 @@ class Run:
         if not (self.path / CHECKPOINT).is_file():
             return None
         arrays, standing = read_arrays(self.path / CHECKPOINT)
-        # Format 3 added "slips", and reckons costs otherwise.
-        return arrays, standing if "slips" in standing else standing | {"best_cost": math.nan}
+        # Format 4 added "travelled", and reckons costs otherwise than the earlier ones.
+        return arrays, standing if "travelled" in standing else standing | {"best_cost": math.nan}
 
     def check_writable(self, settings: dict[str, Any]) -> None:
         check_folder(self.path, "run", self.settings if self.exists else None, {"format": FORMAT} | settings)

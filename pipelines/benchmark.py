@@ -1,11 +1,9 @@
 """Every method on the sample robots: `python -m pipelines.benchmark [CASE[:SEEDS] ...]`. It resumes.
 
-It needs the experts of `pipelines.samples`. Each run is a row of docs/benchmark.csv, and docs/benchmark.md and
-docs/benchmark.png are drawn from that file alone.
+Each run is a row of docs/benchmark.csv, and docs/benchmark.md and docs/benchmark.png are drawn from that file alone.
 """
 
 import functools
-import shutil
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,15 +19,15 @@ from ifo.jobs.local import run_job
 from ifo.report.rendering import Line, chart_image
 from ifo.storage import read_json
 from pipelines import driving
-from pipelines.samples import EXPERTS, RECIPES
-from pipelines.scores import demonstration, floor, idle, mean_return
+from pipelines.demonstrations import demonstrator_return, floor, idle_return, score, stock_clips, unfamiliar_clips
+from pipelines.samples import RECIPES
 from pipelines.tables import SEEDS, add_row, read_table
 
 WORK, TABLE = Path("runs/benchmark"), Path("docs/benchmark.csv")
 PAGE, FIGURE = TABLE.with_suffix(".md"), TABLE.with_suffix(".png")
 FROM_VIDEO = "gaifo", "bco", "tcn"
 METHODS = *FROM_VIDEO, "gail", "bc"
-CLIP_COUNTS, CLIP_SECONDS = (1, 2, 5, 10), 8
+CLIP_COUNTS = 1, 2, 5, 10
 INSIDE_SEEDS = range(200, 240, 5)  # drivers who all take the inside line
 MARKER = "<!-- table -->"
 
@@ -39,7 +37,7 @@ class Case:
     sample: str
     steps: int
     methods: tuple[str, ...] = METHODS
-    clips: int = 2  # from the stock camera; 0 for the unfamiliar ones of `pipelines.scores`
+    clips: int = 2  # from the stock camera; 0 for the unfamiliar ones
 
 
 CASES = {
@@ -56,15 +54,7 @@ CASES = {
 
 
 def clips(case: Case) -> Path:
-    if not case.clips:
-        return demonstration(f"{case.sample}-unfamiliar")[0]
-    folder = WORK / "clips" / f"{case.sample}-{case.clips}"
-    if not folder.exists():
-        partial = folder.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        ifo.record(EXPERTS / case.sample, partial, clips=case.clips, seconds=CLIP_SECONDS, states=True)
-        partial.rename(folder)
-    return folder
+    return stock_clips(case.sample, case.clips) if case.clips else unfamiliar_clips(case.sample)
 
 
 def variation(name: str, case: Case, seeds: int, known: set[tuple[str, str]]) -> Iterator[dict[str, Any]]:
@@ -86,9 +76,9 @@ def measure(name: str, case: Case, seeds: int) -> None:
         env, videos = driving.COURSES[case.sample], driving.clips(case.sample, INSIDE_SEEDS)
         demonstrator = float(np.mean([driving.demonstrate(case.sample, seed)[1] for seed in INSIDE_SEEDS]))
         result = ifo.compare(videos, env, WORK / name, encoder="pixels", **options)
-        runs, lowest = result["runs"], max(mean_return(env, idle(env)), result["methods"][CONTROL]["return"]["iqm"])
+        runs, lowest = result["runs"], max(idle_return(env), result["methods"][CONTROL]["return"]["iqm"])
     else:
-        env, demonstrator = RECIPES[case.sample].env, demonstration(case.sample)[1]
+        env, demonstrator = RECIPES[case.sample].env, demonstrator_return(case.sample)
         whole = name == case.sample
         runs = (
             ifo.compare(clips(case), env, WORK / name, **options)["runs"]
@@ -101,7 +91,7 @@ def measure(name: str, case: Case, seeds: int) -> None:
             print(name, run["method"], run["seed"], "failed:", run["error"])
         elif (run["method"], str(run["seed"])) not in known:
             figures = {key: round(run[key]) for key in ("steps", "seconds", "return")}
-            figures["score"] = round((run["return"] - lowest) / (demonstrator - lowest), 2) + 0.0
+            figures["score"] = score(run["return"], lowest, demonstrator)
             figures["distance"] = round(run["distance"], 2) if "distance" in run else ""
             add_row(TABLE, {"case": name, "method": run["method"], "seed": run["seed"]} | figures)
 

@@ -1,6 +1,6 @@
 """Film folders of mixed gaits, each clip in a look of its own: `python -m pipelines.mixtures [NAME ...]`.
 
-It needs the experts of `pipelines.samples`. `truth.json` says who is in each clip; training never reads it.
+`truth.json` says who is in each clip; training never reads it.
 """
 
 import json
@@ -19,7 +19,7 @@ from ifo.sim.task import open_task
 from ifo.video.write import write_video
 from pipelines.bundled import bundled_policy
 from pipelines.looks import restyled_frames
-from pipelines.samples import EXPERTS, SAMPLES
+from pipelines.samples import DEMONSTRATORS, SAMPLES
 
 SECONDS, FPS = 5, 30
 
@@ -48,7 +48,7 @@ def film(mixture: Mixture) -> dict[str, Any]:
         truth = {}
         with closing(Stage(open_task(mixture.env), filmed=True)) as stage:
             for number, expert in enumerate(np.random.default_rng(0).permutation(experts).tolist()):
-                policy: Any = bundled_policy(mixture.env) if expert == "bundled" else ifo.load(EXPERTS / expert)
+                policy: Any = bundled_policy(mixture.env) if expert == "bundled" else ifo.load(DEMONSTRATORS / expert)
                 name, poses = f"clip_{number:02}.mp4", list[Any]()
                 frames = restyled_frames(stage, policy, mixture.first_look + number, SECONDS, poses, clear=True)
                 write_video(mixture.folder / name, frames, FPS)

@@ -1,7 +1,7 @@
 """ifo against its peers, on the same cores: `python -m pipelines.race [ROBOT[:SEED] ...]`.
 
-Run it on an idle machine. Each race adds a row to docs/race.csv, unless it is there. The demonstrators are
-PyBullet's own, and the target is the return that scores 0.9.
+Run it on an idle machine. Each race adds a row to docs/race.csv, unless it is there. The clips show the
+stored demonstrators, and the target is the return that scores 0.9.
 """
 
 import functools
@@ -17,25 +17,24 @@ from typing import Any
 
 from joblib import cpu_count
 
-from ifo.recorded import save_recorded
+import ifo
 from ifo.run import SETTINGS, Run
 from ifo.sim.bullet import bullet
 from ifo.sim.episodes import Stage
 from ifo.sim.task import open_task
-from pipelines.bundled import bundled_policy
+from pipelines.demonstrations import demonstrator_return, floor, stock_clips
 from pipelines.peers import run_peer
-from pipelines.samples import RECIPES
-from pipelines.scores import demonstration, floor
+from pipelines.samples import DEMONSTRATORS, RECIPES
 from pipelines.tables import measure_missing
 from pipelines.timing import timed
 
 TABLE, WORK = Path("docs/race.csv"), Path("runs/race")
 PEERS = "trpo", "gail"
-SEEDS, EPISODES, SHOWN_STEPS = 5, 5, 600
+SEEDS, EPISODES = 5, 5
 PATIENCE = 4.5  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
 
 
-def physics_speed(env: str) -> float:
+def physics_speed(robot: str) -> float:
     """Steps a second inside `stepSimulation` alone, while the demonstrator moves."""
     spent, step = [], bullet.stepSimulation
 
@@ -45,16 +44,15 @@ def physics_speed(env: str) -> float:
         spent.append(time.perf_counter() - started)
 
     bullet.stepSimulation = timed_step
-    with closing(Stage(open_task(env))) as stage:
-        for seed in range(EPISODES):
-            stage.episode(bundled_policy(env), seed)
+    with closing(Stage(open_task(RECIPES[robot].env))) as stage:
+        stage.mean_return(ifo.load(DEMONSTRATORS / robot), EPISODES)
     return len(spent) / sum(spent)
 
 
 @functools.cache
-def limit(env: str) -> float:
+def limit(robot: str) -> float:
     with ProcessPoolExecutor(cpu_count(), get_context("spawn")) as processes:
-        return sum(processes.map(physics_speed, [env] * cpu_count()))
+        return sum(processes.map(physics_speed, [robot] * cpu_count()))
 
 
 @functools.cache
@@ -92,12 +90,8 @@ def ours(env: str, clips: Path, target: float, seed: int) -> dict[str, Any]:
 
 
 def race(robot: str, seed: int) -> dict[str, Any]:
-    env, (clips, demonstrator) = RECIPES[robot].env, demonstration(f"{robot}-bundled")
-    with closing(Stage(open_task(env))) as stage:
-        for clip in clips.glob("*.mp4"):
-            episode = stage.episode(bundled_policy(env), int(clip.stem))
-            save_recorded(clip, episode.observations[:SHOWN_STEPS], episode.actions[:SHOWN_STEPS])
-    target = floor(env) + 0.9 * (demonstrator - floor(env))
+    env, clips = RECIPES[robot].env, stock_clips(robot)
+    target = floor(env) + 0.9 * (demonstrator_return(robot) - floor(env))
     row = {"target": round(target)} | ours(env, clips, target, seed)
     processes, seconds = fastest_processes(env), PATIENCE * (row["ifo_seconds"] or row["ifo_stops"])
     run = functools.partial(
@@ -110,7 +104,7 @@ def race(robot: str, seed: int) -> dict[str, Any]:
     return row | {
         "peer_processes": processes,
         "recipe_steps_per_second": round(recipe_speed(env, clips)),
-        "limit": round(limit(env)),
+        "limit": round(limit(robot)),
         "cores": cpu_count(),
     }
 

@@ -1,6 +1,11 @@
-"""Train the sample experts and film them: `python -m pipelines.samples [NAME ...]`. It resumes."""
+"""Train the sample experts and film them: `python -m pipelines.samples [NAME ...]`. It resumes.
+
+It fills in what is missing from sample_videos/ and pipelines/demonstrators/. Training differs from one processor to
+the next, so the measurements film the stored demonstrators.
+"""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +14,11 @@ from pathlib import Path
 import ifo
 from ifo.arrays import Array
 from ifo.results import Result
+from ifo.run import POLICY, SETTINGS
 from pipelines import gaits
 from pipelines.puppet import film_puppet
 
-EXPERTS, SAMPLES = Path("runs/experts"), Path("sample_videos")
+EXPERTS, DEMONSTRATORS, SAMPLES = Path("runs/experts"), Path("pipelines/demonstrators"), Path("sample_videos")
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ RECIPES = {
     "pendulum": Sample("InvertedPendulumBulletEnv-v0", 100_000),
     "scamper": Sample("docs/examples/scamper.urdf", 300_000, gaits.scampering),
     "swingup": Sample("InvertedPendulumSwingupBulletEnv-v0", 400_000),
-    "double_pendulum": Sample("InvertedDoublePendulumBulletEnv-v0", 250_000),
+    "double_pendulum": Sample("InvertedDoublePendulumBulletEnv-v0", 500_000),
     "classic_pendulum": Sample("Pendulum-v1", 250_000, flags=("--encoder", "resnet18", "--steps", "200000"), clips=4),
 }
 
@@ -55,6 +61,10 @@ def train_expert(name: str, sample: Sample) -> Result:
 def make(name: str, sample: Sample) -> None:
     run = train_expert(name, sample)
     print(name, "return", round(run["return"]), run["lengths"], flush=True)
+    if "Bullet" in sample.env and not (DEMONSTRATORS / name).exists():
+        (DEMONSTRATORS / name).mkdir(parents=True)
+        for file in (SETTINGS, POLICY):
+            shutil.copy(EXPERTS / name / file, DEMONSTRATORS / name)
     folder = SAMPLES / name
     if sample.clips and not folder.exists():
         filmed = ifo.record(run, out=folder, clips=sample.clips, seconds=sample.seconds)

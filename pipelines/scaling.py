@@ -3,6 +3,7 @@
 Run it on an idle machine. Each case adds a row to docs/scaling.csv, unless it is there.
 """
 
+import functools
 import os
 import sys
 import tempfile
@@ -24,16 +25,23 @@ from ifo.config import Footage
 from ifo.devices import encoder_device
 from ifo.embed.ingest import ingest
 from ifo.embed.pose.encoder import PoseEncoder
+from ifo.run import CHECKPOINT, SETTINGS, SUMMARY
 from ifo.sim.task import open_task
 from ifo.video.find import find_clips
 from ifo.video.write import write_video
 from pipelines import driving
-from pipelines.samples import SAMPLES
+from pipelines.samples import RECIPES, SAMPLES
 from pipelines.tables import DOCS, measure_missing
 from pipelines.timing import timed
 
 WORK, HOPPER = Path("runs/scaling"), "HopperBulletEnv-v0"
-RUN, CLIP = Path("runs/modes/hopper-0"), SAMPLES / "hopper/episode_0.mp4"  # `pipelines.modes hopper:0` makes the run
+CLIP, MIXED = SAMPLES / "hopper/episode_0.mp4", SAMPLES / "hopper_mixed"
+
+
+@functools.cache
+def trained() -> Path:
+    """A run with three modes, whose agents stay up for whole episodes."""
+    return Path(ifo.train(MIXED, HOPPER, WORK / "run", modes=3, steps=600_000)["out"])
 
 
 def footage(size: tuple[int, int], seconds: float, repeats: int, clips: int = 1) -> Path:
@@ -59,14 +67,18 @@ def footage(size: tuple[int, int], seconds: float, repeats: int, clips: int = 1)
     return folder
 
 
+def figures(seconds: float, gigabytes: float | None = None) -> dict[str, Any]:
+    return {"seconds": f"{seconds:.3g}", "gigabytes": gigabytes}
+
+
 def command(*arguments: object, out: str | None = "out") -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         seconds, gigabytes = timed(*arguments, *(("--out", f"{folder}/{out}") if out else ()))
-    return {"seconds": round(seconds, 1), "gigabytes": round(gigabytes, 2)}
+    return figures(seconds, round(gigabytes, 2))
 
 
 def call(function: Callable[[], Any], count: int = 1) -> dict[str, Any]:
-    return {"seconds": f"{timeit.timeit(function, number=count, timer=time.perf_counter) / count:.3g}", "gigabytes": ""}
+    return figures(timeit.timeit(function, number=count) / count)
 
 
 def inspect(*shape: Any) -> dict[str, Any]:
@@ -86,12 +98,28 @@ def decode(*shape: Any) -> dict[str, Any]:
 
 
 def predict(count: int) -> dict[str, Any]:
-    policy, observations = ifo.load(RUN, mode=1), np.zeros((count, 15), np.float32).squeeze()
+    policy, observations = ifo.load(trained(), mode=1), np.zeros((count, 15), np.float32).squeeze()
     return call(lambda: policy.predict(observations), 10_000)
 
 
 def train(videos: Path, *flags: object, env: str = HOPPER) -> dict[str, Any]:
     return command("train", videos, "--env", env, *flags)
+
+
+def warm_start(times: int) -> dict[str, Any]:
+    """From the launch of `ifo train` to its first step, on clips that it has read before."""
+    with tempfile.TemporaryDirectory() as folder:
+        for out in (Path(folder, "cold"), Path(folder, "warm")):
+            launched = time.time()
+            timed("train", footage(SMALL, 8, 1, 2 * times), "--env", HOPPER, "--steps", 1, "--out", out, cache=folder)
+        return figures((out / SETTINGS).stat().st_mtime - launched)
+
+
+def report(times: int) -> dict[str, Any]:
+    """From a run's last checkpoint to its summary: the last episodes, the video and the page."""
+    with tempfile.TemporaryDirectory() as folder:
+        timed("train", CLIP, "--env", HOPPER, "--steps", 50_000 * times, "--out", folder)
+        return figures(Path(folder, SUMMARY).stat().st_mtime - Path(folder, CHECKPOINT).stat().st_mtime)
 
 
 SMALL, HD, UHD = (320, 240), (1920, 1080), (3840, 2160)
@@ -101,14 +129,20 @@ CASES: dict[str, Callable[[int], dict[str, Any]]] = {
     "inspect_8s": lambda times: inspect(SMALL, 8, times),
     "inspect_50_clips": lambda times: inspect(SMALL, 0.5, 1, 50 * times),
     "inspect_1080p_1min": lambda times: inspect(HD, 4, 15 * times),
-    "decode_1080p_1min": lambda times: decode(HD, 4, 15 * times),
+    "read_1080p_8s_python": lambda times: read(HD, 8, times),
+    "decode_1080p_8s_python": lambda times: decode(HD, 8, times),
+    "warm_start_2_clips": warm_start,
+    "calibrate_160_batches": lambda times: command(
+        "calibrate", "--env", RECIPES["scamper"].env, "--steps", 160 * times, out=None
+    ),
+    "report_50k": report,
     "inspect_4k_3s": lambda times: inspect(UHD, 3, times),
-    "eval_3_episodes": lambda times: command("eval", RUN, "--mode", 0, "--episodes", 3 * times, out=None),
-    "eval_3_episodes_python": lambda times: call(lambda: ifo.eval(RUN, mode=0, episodes=3 * times)),
-    "play_1s": lambda times: command("play", RUN, "--seconds", times, out="play.mp4"),
-    "classify_1_clip": lambda times: command("classify", RUN, footage(SMALL, 4, 1, times), out=None),
+    "eval_3_episodes": lambda times: command("eval", trained(), "--mode", 0, "--episodes", 3 * times, out=None),
+    "eval_3_episodes_python": lambda times: call(functools.partial(ifo.eval, trained(), mode=0, episodes=3 * times)),
+    "play_1s": lambda times: command("play", trained(), "--seconds", times, out="play.mp4"),
+    "classify_1_clip": lambda times: command("classify", trained(), footage(SMALL, 4, 1, times), out=None),
     "predict_1": predict,
-    "infogail_10k": lambda times: train(SAMPLES / "hopper_mixed", "--modes", 3, "--steps", 10_000 * times),
+    "infogail_10k": lambda times: train(MIXED, "--modes", 3, "--steps", 10_000 * times),
     "bco_10k": lambda times: train(CLIP, "--method", "bco", "--steps", 10_000 * times),
     "tcn_10k": lambda times: train(CLIP, "--method", "tcn", "--steps", 10_000 * times),
     "driving_2k": lambda times: train(

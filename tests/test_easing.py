@@ -12,6 +12,7 @@ from ifo.config import tuning
 from ifo.embed.demonstration import Demonstration, Stretch
 from ifo.embed.pose.easing import eased
 from ifo.embed.pose.space import PoseSpace
+from ifo.learn.judge import cruising_speed
 from ifo.learn.standing import Standing
 from ifo.policy import Policy
 from ifo.run import Run
@@ -40,13 +41,23 @@ def test_a_harness_tows_the_robot_but_never_in_a_rehearsal():
 def test_an_eased_gait_keeps_its_rhythm_and_loses_its_lean_flight_and_haste():
     skeleton, seconds = task_named(WALKER).skeleton, np.arange(120) / 60
     poses = np.zeros((120, len(skeleton.names)))
-    poses[:, X], poses[:, Z], poses[:, PITCH], poses[:, ROOT + 1] = 3 * seconds, 2, 0.4, np.sin(6 * seconds) / 2 - 0.7
+    poses[:, X], poses[:, Z], poses[:, PITCH], poses[:, ROOT + 1] = 3 * seconds, 2, 0.4, np.sin(6 * seconds) / 2 - 0.8
     shown = Demonstration(PoseSpace(skeleton, skeleton.movable), [Stretch(poses)], 8, 1 / 60)
     (gentle,) = eased(shown, skeleton, 1 / 3).tracks
     assert gentle[:, X] == pytest.approx(seconds)
     assert gentle[:, ROOT + 1] == pytest.approx(poses[:, ROOT + 1])
     assert skeleton.clearance(gentle).min(1) == pytest.approx(0)
     assert (gentle[:, PITCH] < 0.3).all() and (gentle[:, ROOT] < -0.1).all()
+
+
+def test_a_standing_start_does_not_lower_the_speed_to_keep_up_with():
+    skeleton = task_named(WALKER).skeleton
+    poses = np.zeros((480, len(skeleton.names)))
+    poses[:, X] = 2 * np.maximum(np.arange(480) / 60 - 2, 0)
+    shown = Demonstration(PoseSpace(skeleton, skeleton.movable), [Stretch(poses)], 8, 1 / 60)
+    assert cruising_speed(shown, [poses]) == pytest.approx(2)
+    assert cruising_speed(shown, [poses[-5:]]) == pytest.approx(2)
+    assert cruising_speed(shown, [poses[:1]]) == 0
 
 
 @pytest.mark.parametrize(("speed_ratio", "falls", "travelled"), [(0.05, 0, False), (0.9, 1, False), (0.5, 0.4, True)])

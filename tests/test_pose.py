@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import HOPPER, SAMPLES, task_named
+from conftest import ROOT as ROOT_FOLDER
 
 import ifo
 from ifo.config import Footage
@@ -28,6 +29,8 @@ from ifo.sim.skeleton import PITCH, ROOT, YAW, X, Z
 from ifo.storage import cache_folder
 from ifo.video.find import find_clips
 from ifo.video.write import write_video
+from pipelines.looks import restyled_frames
+from pipelines.samples import DEMONSTRATORS
 
 SPEED = 1.2
 
@@ -180,6 +183,16 @@ def test_a_still_camera_is_not_mistaken_for_a_repeat_of_the_floor():
     slides = np.tile([0.0, 4.0], (12, 1))
     body = np.where(np.arange(12) < 5, 2.0, 6.0)[:, None]
     assert not _smoothest(np.tile([1.0, 0.98], (12, 1)), body - slides, slides).any()
+
+
+def test_ant_does_not_skip_sideways_over_a_fine_chequered_floor(tmp_path):
+    task, poses = task_named(BUILT_IN["ant"]), []
+    with closing(Stage(task, filmed=True)) as stage:
+        frames = restyled_frames(stage, ifo.load(ROOT_FOLDER / DEMONSTRATORS / "ant"), 224, 3, poses)
+        write_video(tmp_path / "clip.mp4", islice(frames, 45, None), 30)
+    (clip,) = ingest(find_clips(tmp_path), PoseEncoder(task, torch.device("cpu")), Footage())
+    found, true = (np.linalg.norm(rows[-1][:2] - rows[0][:2]) for rows in (clip.reading.embeddings, poses[45:]))
+    assert found == pytest.approx(true, rel=0.15)
 
 
 def test_misread_frames_neither_turn_ant_by_a_leg_nor_flick_a_joint():

@@ -12,6 +12,7 @@ import pytest
 from conftest import CIRCLES, IFO, PENDULUM, ROOT, SAMPLES
 
 import ifo
+from ifo.config import Learning
 from ifo.errors import DamagedFileError, RunError
 from ifo.learn.loop import Learner
 from ifo.run import Run
@@ -119,6 +120,13 @@ def test_a_run_of_an_earlier_format_trains_further_with_its_own_settings(tmp_pat
     assert ("inverse_error" in Run(run).metrics()[-1]) == (number > 1)
     assert (Run(run).settings["imitation"]["foresight"] == 1) == (number < 3)
     assert Run(run).settings["imitation"]["first_try"] == 0
+
+
+def test_an_expert_trains_further_with_its_own_settings(tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("ifo.commands.expert.EXPERT_LEARNING", Learning(rollout_steps=256, hidden=8))
+        ifo.expert(CIRCLES, tmp_path, steps=256)
+    assert ifo.expert(CIRCLES, tmp_path, steps=512)["steps"] == 512
 
 
 def test_a_newer_or_damaged_run_is_a_clear_error(tmp_path):

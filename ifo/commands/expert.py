@@ -9,7 +9,7 @@ from typing import Any
 
 from ifo import methods
 from ifo.arrays import Array
-from ifo.config import EXPERT_LEARNING
+from ifo.config import EXPERT_LEARNING, Learning
 from ifo.devices import learner_device, seeded
 from ifo.errors import RunError
 from ifo.evaluation import summarise
@@ -33,16 +33,18 @@ def expert(
     """Train on the environment's reward. `extra_reward` maps observations [..., O] to rewards that are added."""
     options = Expert(env=env, out=Path(out), **keywords)
     task, run = open_task(options.env), Run(options.out)
+    # A run goes on with the tuning that it began with.
+    learning = Learning(**run.settings["learning"]) if run.exists else EXPERT_LEARNING
     settings = {
         "env": task.name,
         "method": f"{options.reward} reward",
         "seed": options.seed,
-        "learning": asdict(EXPERT_LEARNING),
+        "learning": asdict(learning),
     }
     run.check_writable(settings)
     if not run.is_finished(options.steps):
-        with seeded(options.seed), Pool(task, Viewing("reward"), EXPERT_LEARNING.environments) as pool:
-            learner = Learner(task, EXPERT_LEARNING, learner_device(options.device), Context())
+        with seeded(options.seed), Pool(task, Viewing("reward"), learning.environments) as pool:
+            learner = Learner(task, learning, learner_device(options.device), Context())
             if options.start_from:
                 _adopt(learner, Run(Path(options.start_from)), task.name)
             with run.writing(settings, learner.actor.snapshot()):

@@ -10,6 +10,7 @@ from ifo.embed.likeness import likeness
 from ifo.policy import Policy
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Rehearsal
+from ifo.sim.skeleton import X
 
 REHEARSALS = 2  # episodes in each mode that judge each round's policy
 CONFIRMATIONS, WARY_CONFIRMATIONS = 8, 32  # that a promising one then plays
@@ -20,7 +21,8 @@ EASED_WEIGHT = 0.2  # of the distance from a gait that was eased
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
 MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
 LEAST_TRAVEL = 0.3  # m/s: slower clips set no speed to keep up with
-KEEPING_UP = 0.95, 1.2  # speeds as shares of the clips', whose standing starts pull theirs down
+KEEPING_UP = 0.96, 1.1  # speeds as shares of the clips'
+CRUISE_SECONDS = 1.5  # a few strides
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +38,22 @@ def idle_rehearsals(pool: Pool) -> list[Rehearsal]:
     return pool.rehearse(None, REHEARSALS)
 
 
+def cruising_speed(shown: Demonstration, tracks: list[Array]) -> float:
+    """The median along x, which a standing start does not pull down as it does the mean. 0 if the clips show none."""
+    span = min(round(CRUISE_SECONDS / shown.view_seconds), max(map(len, tracks)) - 1)
+    if not (span and shown.space.travel().any()):
+        return 0.0
+    metres = np.concatenate([rows[span:, X] - rows[:-span, X] for rows in tracks])
+    return float(np.median(metres) / (span * shown.view_seconds))
+
+
 class Judge:
     def __init__(self, pool: Pool, shown: Demonstration, eased: bool = False) -> None:
         """Of an `eased` gait it asks mainly the speed, and any policy that stays up is promising."""
         self.pool, self.shown, self.eased = pool, shown, eased
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
-        likenesses = [likeness(own, idle) for own in shown.by_mode]
-        self.idle = np.array([own.distance for own in likenesses])
-        speeds = np.array([own.shown_speed or 0 for own in likenesses]) * shown.space.travel().any()
+        self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
+        speeds = np.array([cruising_speed(own, own.tracks) for own in shown.by_mode])
         self.speeds = np.where(np.abs(speeds) >= LEAST_TRAVEL, speeds, np.nan)
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
         self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
@@ -71,12 +81,12 @@ class Judge:
         ]
 
     def _verdict(self, played: list[_Played]) -> dict[str, float]:
-        likenesses = [
-            likeness(shown, [own.embeddings for own in played if own.mode == mode])
+        by_mode = [
+            (shown, [own.embeddings for own in played if own.mode == mode])
             for mode, shown in enumerate(self.shown.by_mode)
         ]
-        distances, falls = np.array([own.distance for own in likenesses]), self._falls(played)
-        ratios = np.array([own.speed or 0 for own in likenesses]) / self.speeds
+        distances, falls = np.array([likeness(*own).distance for own in by_mode]), self._falls(played)
+        ratios = np.array([cruising_speed(*own) for own in by_mode]) / self.speeds
         lags = np.nan_to_num(np.abs(ratios - np.clip(ratios, *KEEPING_UP))).clip(max=1)
         close = (distances < self.close).all()
         learned = close and not falls

@@ -12,7 +12,9 @@ from ifo.sim.skeleton import X
 HARNESSED_STYLE, FREE_STYLE = 0.8, 0.3  # its share: the gait takes its shape first, and then its speed
 HEADROOM = 1.2  # over the wanted speed, which varies within a stride. Any faster earns no more
 BEST_STYLE = 3.0  # in mean rewards
-FALL_COST = 2.0  # in rewards at full speed, for every step after a fall
+# For every step after a fall, in rewards at full speed, by the steps so far over those in the harness. Any sooner,
+# the agent gives up its stride for a safe, stiff walk.
+FALL_PROGRESS, FALL_COSTS = (1, 1.8), (0, 1)
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,11 @@ class Travelling:
     def score(self, rollout: Rollout) -> tuple[Array, Array]:
         style, _ = self.style.score(rollout)
         metres = np.diff(rollout.views[-len(style) - 1 :, :, X], axis=0) * (rollout.ages > 1)
-        share = HARNESSED_STYLE if self.style.rollouts * style.size < self.harnessed_steps else FREE_STYLE
+        progress = self.style.rollouts.item() * style.size / self.harnessed_steps
+        share = HARNESSED_STYLE if progress < 1 else FREE_STYLE
         worth = 1 + share * (np.minimum(style / style.mean(), BEST_STYLE) - 1)
-        return np.clip(metres / (HEADROOM * self.stride), -1, 1) * worth, np.full_like(style, -FALL_COST)
+        fall_cost = np.interp(progress, FALL_PROGRESS, FALL_COSTS)
+        return np.clip(metres / (HEADROOM * self.stride), -1, 1) * worth, np.full_like(style, -fall_cost)
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         return self.style.update(rollout)

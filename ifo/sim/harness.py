@@ -11,7 +11,7 @@ from ifo.sim.skeleton import PITCH, X, Z
 PULL = 1.7  # newtons for each kilogram of the robot, at full strength
 LEVER = 0.65  # in body sizes: the torque is that pull at this height
 RIGHTING = 0.03  # of the error in pitch, in each step of the solver
-FADE = (0.1, 1), (0.28, 0.37), (0.5, 0.1), (0.8, 0.03), (1, 0)  # progress, and the strength by then
+PROGRESS, STRENGTHS = (0.1, 0.28, 0.5, 0.8, 1), (1, 0.37, 0.1, 0.03, 0)
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Harness:
 
     def faded(self, progress: float) -> "Harness":
         """It has no strength from a `progress` of 1."""
-        return replace(self, strength=float(np.interp(progress, *zip(*FADE, strict=True))))
+        return replace(self, strength=float(np.interp(progress, PROGRESS, STRENGTHS)))
 
     def attach(self, body: Body, size: float, client: int) -> None:
         """It is the motors of the root's own joints, which PyBullet solves with the contacts and so keeps stable."""

@@ -8,7 +8,7 @@ from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
 from ifo.sim.skeleton import PITCH, Skeleton, X, Z
 
-WALKING_FROUDE = 0.26  # a walk's speed, over √(gravity × size)
+WALKING_FROUDE = 0.38  # a brisk walk's speed, over √(gravity × size)
 SLACK = 0.24  # radians: a joint that rests on its stop can correct the balance only one way
 
 

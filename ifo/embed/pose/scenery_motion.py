@@ -21,6 +21,7 @@ FASTEST = np.array([6.0, 1.7])  # body sizes a second that the search covers, al
 FURTHEST = np.array([52, 12])  # cells
 FAINTEST = 1.5  # grey levels of texture that count
 CANDIDATES = 5
+ACROSS_COST = 0.04  # in correlation, for each body size a second: a repeating floor also matches a tile further off
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ class _Texture:
         """How much of its width and of its height has detail."""
         areas = {axis: self.valid.sum(axis) for axis in (0, 1)}
         return min(
-            np.count_nonzero(self.marked.sum(axis) > 0.08 * area) / max(np.count_nonzero(area), 1)
+            float((self.marked.sum(axis) > 0.08 * area).sum() / max((area > 0).sum(), 1))
             for axis, area in areas.items()
         )
 
@@ -89,7 +90,8 @@ def match_scenery(
         template = flat_view(frame, anchor, axes, HALF_PATCH)
         views = [flat_view(frame + 1, anchor + rise, axes, HALF_PATCH + reach) for rise in rises]
         scores = np.array([_correlation(view, template) for view in views])
-        rise, cells, best, prominence = _peaks(scores)
+        sideways = np.abs(np.arange(scores.shape[1]) - reach[1]) * np.linalg.norm(axes[1]) / skeleton.size / interval
+        rise, cells, best, prominence = _peaks(scores - ACROSS_COST * sideways[:, None])
         # A shadow or a rail is too narrow to count, noise matches nowhere, and stripes match everywhere.
         clear = (template.coverage() > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
         matches.append(Match(rises[rise] + (cells - reach) @ axes, best, clear))

@@ -98,7 +98,7 @@ def _smoothest(scores: Array, speeds: Array, slides: Array) -> Array:
 
     Changes cost, both in the body's speed and in the scenery's: a misread body jolts one, a shaking camera the other.
     """
-    jerks = sum(np.abs(own[1:, None] - own[:-1, :, None]) for own in (speeds, slides))
+    jerks = np.sum([np.abs(own[1:, None] - own[:-1, :, None]) for own in (speeds, slides)], axis=0)
     totals, trail = scores[0], []
     for frame in range(1, len(scores)):
         through = totals[:, None] - JERK_COST * jerks[frame - 1]
