@@ -29,6 +29,7 @@ STAGES = (
     ("walker2d", 7, 450),
     ("hopper", 10, 2500),
     ("ant", 11, 3500),
+    ("half_cheetah", 9, 6000),
 )
 
 if __name__ == "__main__":

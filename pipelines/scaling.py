@@ -93,8 +93,10 @@ def read(*shape: Any) -> dict[str, Any]:
 
 
 def decode(*shape: Any) -> dict[str, Any]:
-    path = str(footage(*shape) / "0.mp4")
-    return call(lambda: sum(1 for _ in av.open(path).decode(video=0)))
+    """On all cores, and with no conversion to RGB."""
+    with av.open(str(footage(*shape) / "0.mp4")) as container:
+        container.streams.video[0].thread_type = "AUTO"
+        return call(lambda: sum(1 for _ in container.decode(video=0)))
 
 
 def predict(count: int) -> dict[str, Any]:

@@ -47,13 +47,16 @@ def fitted(size: tuple[int, int], box: tuple[int, int]) -> tuple[int, int]:
 
 def to_picture(
     frame: av.VideoFrame,
-    reformatter: VideoReformatter,
+    reformatters: tuple[VideoReformatter, VideoReformatter],
     size: tuple[int, int],
     canvas: tuple[int, int],
     orientation: Orientation,
 ) -> np.ndarray:
     """Scale to `size`, centre on a black `canvas` (both width, height), and turn upright: uint8 [H, W, 3]."""
-    converted = reformatter.reformat(frame, *size, "rgb24", interpolation=SCALING, threads=1)
+    shrinker, converter = reformatters  # each keeps its filters from one frame to the next
+    if frame.format.name == "yuv420p" and frame.width >= 2 * size[0]:  # under half the time of doing both at once
+        frame = shrinker.reformat(frame, *size, interpolation=Interpolation.AREA, threads=1)
+    converted = converter.reformat(frame, *size, "rgb24", interpolation=SCALING, threads=1)
     picture: np.ndarray = converted.to_ndarray()
     if size != canvas:
         # Stretching a stream that changes shape would change the angles of the body in it.

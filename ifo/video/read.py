@@ -55,7 +55,7 @@ def _pictures(
     path: Path, frame_seconds: float, max_side: int | None, min_gap: float
 ) -> Iterator[tuple[int, float, np.ndarray]]:
     """Yield (index among all frames, seconds, picture) for the frames that are kept."""
-    reformatter = VideoReformatter()
+    reformatters = VideoReformatter(), VideoReformatter()
     kept_seconds = -math.inf
     with open_video(path) as (container, stream):
         # The container's ratio overrides the codec's, but only the codec's can change along the stream.
@@ -75,4 +75,4 @@ def _pictures(
                 size = fitted(square_size(frame, float(ratio or 1)), canvas)
             if seconds - kept_seconds >= min_gap:
                 kept_seconds = seconds
-                yield index, seconds, to_picture(frame, reformatter, size, canvas, orientation)
+                yield index, seconds, to_picture(frame, reformatters, size, canvas, orientation)
