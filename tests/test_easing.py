@@ -12,7 +12,7 @@ from ifo.config import tuning
 from ifo.embed.demonstration import Demonstration, Stretch
 from ifo.embed.pose.easing import eased
 from ifo.embed.pose.space import PoseSpace
-from ifo.learn.judge import cruising_speed
+from ifo.learn.judge import cruising_speed, speed_under_way
 from ifo.learn.standing import Standing
 from ifo.policy import Policy
 from ifo.run import Run
@@ -50,14 +50,14 @@ def test_an_eased_gait_keeps_its_rhythm_and_loses_its_lean_flight_and_haste():
     assert (gentle[:, PITCH] < 0.3).all() and (gentle[:, ROOT] < -0.1).all()
 
 
-def test_a_standing_start_does_not_lower_the_speed_to_keep_up_with():
+def test_a_standing_start_does_not_lower_the_judged_speed_but_a_stall_does():
     skeleton = task_named(WALKER).skeleton
     poses = np.zeros((480, len(skeleton.names)))
-    poses[:, X] = 2 * np.maximum(np.arange(480) / 60 - 2, 0)
+    poses[:, X] = 2 * np.maximum(np.arange(480) / 60 - 1, 0)
     shown = Demonstration(PoseSpace(skeleton, skeleton.movable), [Stretch(poses)], 8, 1 / 60)
-    assert cruising_speed(shown, [poses]) == pytest.approx(2)
-    assert cruising_speed(shown, [poses[-5:]]) == pytest.approx(2)
-    assert cruising_speed(shown, [poses[:1]]) == 0
+    assert cruising_speed(shown) == pytest.approx(2) == speed_under_way([poses], 1 / 60)
+    assert speed_under_way([poses, poses, poses, 0 * poses], 1 / 60) == pytest.approx(1.5)
+    assert speed_under_way([poses[:1]], 1 / 60) == 0
 
 
 @pytest.mark.parametrize(("speed_ratio", "falls", "travelled"), [(0.05, 0, False), (0.9, 1, False), (0.5, 0.4, True)])

@@ -110,7 +110,8 @@ def test_a_gait_that_keeps_up_is_polished_for_a_while_and_never_traded_for_a_fal
     for standing.steps, verdict, stops in [
         (100, {"cost": 0.6, "learned": True, "paced": True}, False),
         (110, {"cost": 0.4, "learned": False, "falls": 0.05}, False),
-        (130, {"cost": 0.7, "learned": True}, True),
+        (130, {"cost": 2.0, "close": False}, False),
+        (140, {"cost": 0.7, "close": True, "learned": True}, True),
     ]:
         standing.record(verdict)
         assert standing.converged(least_patience=60) == stops

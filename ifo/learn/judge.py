@@ -22,7 +22,7 @@ CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
 MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
 LEAST_TRAVEL = 0.3  # m/s: slower clips set no speed to keep up with
 KEEPING_UP = 0.96, 1.1  # speeds as shares of the clips'
-CRUISE_SECONDS = 1.5  # a few strides
+CRUISE_SECONDS = 1.5  # a few strides, or a standing start
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +38,19 @@ def idle_rehearsals(pool: Pool) -> list[Rehearsal]:
     return pool.rehearse(None, REHEARSALS)
 
 
-def cruising_speed(shown: Demonstration, tracks: list[Array]) -> float:
-    """The median along x, which a standing start does not pull down as it does the mean. 0 if the clips show none."""
-    span = min(round(CRUISE_SECONDS / shown.view_seconds), max(map(len, tracks)) - 1)
-    if not (span and shown.space.travel().any()):
+def cruising_speed(shown: Demonstration) -> float:
+    """The clips' median along x, which standing starts do not pull down as they do the mean. 0 if they show none."""
+    if not shown.space.travel().any():
         return 0.0
-    metres = np.concatenate([rows[span:, X] - rows[:-span, X] for rows in tracks])
+    span = min(round(CRUISE_SECONDS / shown.view_seconds), max(map(len, shown.tracks)) - 1)
+    metres = np.concatenate([rows[span:, X] - rows[:-span, X] for rows in shown.tracks])
     return float(np.median(metres) / (span * shown.view_seconds))
+
+
+def speed_under_way(episodes: list[Array], view_seconds: float) -> float:
+    """The agent's mean along x after its start. A median would hide the episodes in which it stalls."""
+    later = [rows[min(round(CRUISE_SECONDS / view_seconds), len(rows) // 2) :, X] for rows in episodes]
+    return float(sum(xs[-1] - xs[0] for xs in later) / max(sum(len(xs) - 1 for xs in later), 1) / view_seconds)
 
 
 class Judge:
@@ -53,7 +59,7 @@ class Judge:
         self.pool, self.shown, self.eased = pool, shown, eased
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
         self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
-        speeds = np.array([cruising_speed(own, own.tracks) for own in shown.by_mode])
+        speeds = np.array([cruising_speed(own) for own in shown.by_mode])
         self.speeds = np.where(np.abs(speeds) >= LEAST_TRAVEL, speeds, np.nan)
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
         self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
@@ -86,7 +92,7 @@ class Judge:
             for mode, shown in enumerate(self.shown.by_mode)
         ]
         distances, falls = np.array([likeness(*own).distance for own in by_mode]), self._falls(played)
-        ratios = np.array([cruising_speed(*own) for own in by_mode]) / self.speeds
+        ratios = np.array([speed_under_way(own, shown.view_seconds) for shown, own in by_mode]) / self.speeds
         lags = np.nan_to_num(np.abs(ratios - np.clip(ratios, *KEEPING_UP))).clip(max=1)
         close = (distances < self.close).all()
         learned = close and not falls

@@ -20,7 +20,8 @@ class Standing:
     learned: bool = False
     paced: bool = False  # the kept policy travels as fast as the clips
     matched: bool = False  # the kept policy is so close that more training would not show
-    fall_steps: int = 0  # when a judged policy last fell
+    steady: bool = True  # the latest policy, too, moves like the demonstration
+    fall_steps: int = 0  # when a judged policy last fell or stalled
     slips: int = 0  # rounds whose policy moved like the demonstration, but fell
     travelled: bool = False  # some policy has kept going at a fair share of the clips' speed
     restart_steps: int = 0  # when the second try began
@@ -32,10 +33,12 @@ class Standing:
         for measure in verdict.keys() & PROGRESS:
             if verdict[measure] < (1 - MEANINGFUL_GAIN) * self.marks.get(measure, WORST):
                 self.marks[measure], self.gain_steps = verdict[measure], self.steps
-        going = verdict.get("speed_ratio", 1) > FAIR_SPEED and verdict.get("falls", 0) < FAIR_FALLS
-        self.travelled |= bool(going or verdict.get("close"))
-        if verdict.get("falls"):
-            self.fall_steps, self.slips = self.steps, self.slips + bool(verdict.get("close"))
+        self.steady, falls = bool(verdict.get("close")), verdict.get("falls", 0)
+        stalled = verdict.get("speed_ratio", 1) <= FAIR_SPEED
+        self.travelled |= self.steady or not (stalled or falls >= FAIR_FALLS)
+        self.slips += bool(falls and self.steady)
+        if falls or stalled:
+            self.fall_steps = self.steps
         if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
             return False
         self.learned, self.paced, self.matched = (bool(verdict.get(name)) for name in ("learned", "paced", "matched"))
@@ -61,10 +64,10 @@ class Standing:
 
     @property
     def wary(self) -> bool:
-        """Whether a policy fell in the later half of training."""
+        """Whether a policy fell or stalled in the later half of training."""
         return self.fall_steps > self.steps / 2
 
     def converged(self, least_patience: int) -> bool:
         stalled = self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
-        polished = self.paced and self.steps - self.best_steps >= least_patience / 2
+        polished = self.paced and self.steady and self.steps - self.best_steps >= least_patience / 2
         return self.matched or polished or (self.learned and stalled)
