@@ -9,18 +9,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from matplotlib.figure import Figure
 
 import ifo
 from ifo.jobs.job import CONTROL, MEASURED
 from ifo.jobs.local import run_job
-from ifo.report.rendering import Line, chart_image
 from ifo.storage import read_json
 from pipelines import driving
 from pipelines.demonstrations import demonstrator_return, floor, idle_return, score, stock_clips, unfamiliar_clips
-from pipelines.samples import RECIPES
+from pipelines.samples import RECIPES, SAMPLES
 from pipelines.tables import SEEDS, add_row, read_table
 
 WORK, TABLE = Path("runs/benchmark"), Path("docs/benchmark.csv")
@@ -37,7 +37,7 @@ class Case:
     sample: str
     steps: int
     methods: tuple[str, ...] = METHODS
-    clips: int = 2  # from the stock camera; 0 for the unfamiliar ones
+    clips: int | Literal["unfamiliar", "samples"] = 2  # a number is of clips from the stock camera
 
 
 CASES = {
@@ -48,13 +48,16 @@ CASES = {
     "ant": Case("ant", 400_000),
     **{f"hopper_{count}_clips": Case("hopper", 300_000, FROM_VIDEO, count) for count in CLIP_COUNTS if count != 2},
     "pendulum": Case("pendulum", 100_000, FROM_VIDEO),
+    "pendulum_samples": Case("pendulum", 100_000, FROM_VIDEO, "samples"),
     "bend": Case("bend", 24_000, FROM_VIDEO),
-    "hopper_changed_camera": Case("hopper", 300_000, FROM_VIDEO, clips=0),
+    "hopper_changed_camera": Case("hopper", 300_000, FROM_VIDEO, "unfamiliar"),
 }
 
 
 def clips(case: Case) -> Path:
-    return stock_clips(case.sample, case.clips) if case.clips else unfamiliar_clips(case.sample)
+    if isinstance(case.clips, int):
+        return stock_clips(case.sample, case.clips)
+    return SAMPLES / case.sample if case.clips == "samples" else unfamiliar_clips(case.sample)
 
 
 def variation(name: str, case: Case, seeds: int, known: set[tuple[str, str]]) -> Iterator[dict[str, Any]]:
@@ -119,25 +122,33 @@ def publish() -> None:
     before, _, after = PAGE.read_text("utf-8").split(MARKER)
     PAGE.write_text(MARKER.join([before, "\n" + "\n".join(lines) + "\n", after]), "utf-8")
 
-    def medians(cases: dict[str, str], methods: tuple[str, ...]) -> list[Line]:
-        measured = [
-            {label: scores(case, method) for label, case in cases.items() if scores(case, method)} for method in methods
-        ]
-        return [
-            (list(own), [np.median(seeds) for seeds in own.values()], f"C{index}", method)
-            for index, (method, own) in enumerate(zip(methods, measured, strict=True))
-        ]
 
-    by_count = {str(count): "hopper" if count == 2 else f"hopper_{count}_clips" for count in CLIP_COUNTS}
+def draw() -> None:
+    """A dot for each seed."""
     panels = {
-        "Median score by robot": medians({name: name for name in CASES if name in RECIPES}, every),
-        "Hopper, by number of clips": medians(by_count, FROM_VIDEO),
-        "Hopper, by camera": medians({"same": "hopper", "changed": "hopper_changed_camera"}, FROM_VIDEO),
+        "By robot": {name: name for name in CASES if name in RECIPES},
+        "Hopper, by number of clips": {
+            str(count): "hopper" if count == 2 else f"hopper_{count}_clips" for count in CLIP_COUNTS
+        },
+        "Hopper, by camera": {"same": "hopper", "changed": "hopper_changed_camera"},
     }
-    FIGURE.write_bytes(chart_image(panels, "", columns=3))
+    figure = Figure((12, 3.6), layout="constrained")
+    row = figure.subplots(1, len(panels), sharey=True, width_ratios=[len(cases) for cases in panels.values()])
+    for axes, (title, cases) in zip(row, panels.items(), strict=True):
+        methods = (*METHODS, CONTROL) if axes is row[0] else FROM_VIDEO
+        for index, method in enumerate(methods):
+            shift = 0.12 * (index - (len(methods) - 1) / 2)
+            dots = [(place + shift, own) for place, case in enumerate(cases.values()) for own in scores(case, method)]
+            axes.plot(*np.reshape(dots, (-1, 2)).T, "o", color=f"C{index}", markersize=4, alpha=0.8, label=method)
+        axes.set(title=title, xticks=range(len(cases)), xticklabels=list(cases), xlim=(-0.5, len(cases) - 0.5))
+        axes.grid(axis="y", alpha=0.3)
+    row[0].set_ylabel("Score")
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside right upper")
+    figure.savefig(FIGURE)
 
 
 if __name__ == "__main__":
     for chosen, _, count in (name.partition(":") for name in sys.argv[1:] or CASES):
         measure(chosen, CASES[chosen], int(count or SEEDS))
     publish()
+    draw()

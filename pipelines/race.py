@@ -31,7 +31,7 @@ from pipelines.timing import timed
 TABLE, WORK = Path("docs/race.csv"), Path("runs/race")
 PEERS = "trpo", "gail"
 SEEDS, EPISODES = 5, 5
-PATIENCE = 4.5  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
+PATIENCE = 4  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
 
 
 def physics_speed(robot: str) -> float:

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ifo.embed.ahead import one_ahead
 from ifo.embed.pose.network import KeypointNetwork, keypoint_loss
 from ifo.embed.pose.studio import Sample, Studio
 from ifo.sim.task import Task
@@ -30,12 +30,9 @@ def train_network(
     others = [weight for name, weight in network.named_parameters() if weight.ndim != 4 or "head" in name]
     momenta = [torch.zeros_like(weight) for weight in filters]
     adam = torch.optim.Adam(others, betas=(0.9, 0.99))
-    with closing(Studio(task, decoys, seed)) as studio, ThreadPoolExecutor(1) as painter:
-        batches = _batches(studio)
-        coming = painter.submit(next, batches)
+    with closing(Studio(task, decoys, seed)) as studio, closing(one_ahead(_batches(studio))) as batches:
         for step in range(steps):
-            images, pixels, is_robot, is_decoy = (part.to(device) for part in coming.result())
-            coming = painter.submit(next, batches)
+            images, pixels, is_robot, is_decoy = (part.to(device) for part in next(batches))
             log_probabilities, places, identity = network(images)
             entropy, error = (loss[~is_decoy].mean() for loss in keypoint_loss(log_probabilities, places, pixels))
             confusion = functional.binary_cross_entropy_with_logits(
