@@ -1,5 +1,7 @@
+import gc
 import json
 
+import gymnasium
 import numpy as np
 import pybullet_data
 import pytest
@@ -26,6 +28,21 @@ SCAMPER = str(ROOT / "docs/examples/scamper.urdf")
 def untrained(task):
     torch.manual_seed(0)
     return Actor(task.observation_size, task.action_space, 16, 0.0, Context()).snapshot()
+
+
+def test_a_forgotten_environment_does_not_hide_a_new_ones_client(monkeypatch):
+    spec, make = task_named(WALKERS[0]).spec, gymnasium.make
+    forgotten = [make_env(spec)[0]]
+
+    def make_amid_a_collection(*arguments, **options):
+        if gc.isenabled():
+            forgotten.clear()
+            gc.collect()
+        return make(*arguments, **options)
+
+    monkeypatch.setattr(gymnasium, "make", make_amid_a_collection)
+    env, client = make_env(spec)
+    assert client == env.unwrapped.physicsClientId and gc.isenabled()
 
 
 @pytest.mark.parametrize("env", WALKERS)

@@ -1,6 +1,7 @@
 """PyBullet, imported and called without its chatter on the terminal."""
 
 import ctypes
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -44,6 +45,18 @@ def set_up_world(client: int, step_seconds: float, substeps: int, solver_iterati
         deterministicOverlappingPairs=1,
         physicsClientId=client,
     )
+
+
+@contextmanager
+def clients_held() -> Iterator[None]:
+    """No garbage collection, which would disconnect a forgotten environment and free its number for a new one."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def connected_clients() -> set[int]:

@@ -15,7 +15,7 @@ import ifo.envs  # noqa: F401  (registers them)
 from ifo.errors import IfoError, suggestion
 from ifo.sim.anatomy import measure_skeleton
 from ifo.sim.body import Body, body_ids, find_body, moving_joints
-from ifo.sim.bullet import bullet, connected_clients, quiet
+from ifo.sim.bullet import bullet, clients_held, connected_clients, quiet
 from ifo.sim.skeleton import Skeleton
 
 MODEL_SUFFIXES = (".urdf", ".xml", ".mjcf")
@@ -54,13 +54,13 @@ class Task:
 
 def make_env(spec: EnvSpec, render_mode: str | None = None) -> tuple[Any, int | None]:
     """A started environment, and the PyBullet client that it connected, if any."""
-    before = connected_clients()
-    with quiet():
+    with clients_held(), quiet():
+        before = connected_clients()
         options: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
         env = gymnasium.make(spec, disable_env_checker=True, **options)
         # This also gets past Ant's first episode, which differs from later ones under the same seed.
         env.reset(seed=0)
-    return env, min(connected_clients() - before, default=None)
+        return env, min(connected_clients() - before, default=None)
 
 
 def is_model_file(name: str) -> bool:
