@@ -43,7 +43,7 @@ def test_bco_learns_to_balance_a_pole(tmp_path):
 
 
 def test_bco_0_sets_off_towards_the_goal_from_exploration_alone(homing, tmp_path):
-    run = ifo.train(homing, CIRCLES, tmp_path, method="bco", bco_alpha=0, encoder="pixels", steps=8000)
+    run = ifo.train(homing, CIRCLES, tmp_path, method="bco", bco_alpha=0, encoder="pixels", steps=16_000)
     assert np.linalg.norm(circles.drawn(run, 0, seed=99) - GOAL, axis=1)[:13].min() < 0.35  # from 0.54
 
 

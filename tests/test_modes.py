@@ -69,7 +69,12 @@ def test_the_export_takes_the_mode(two_circles):
         assert actions == pytest.approx(ifo.load(run, mode).predict(observations)[0], abs=1e-5)
 
 
-def test_gaits_are_grouped_a_change_is_timed_and_untrained_codes_are_reported(tmp_path):
+def test_gaits_are_grouped_a_change_is_timed_and_ignored_codes_are_reported(tmp_path, monkeypatch):
+    def deaf_to_its_code(policies):
+        policies[-1].weights[0][-2:] = 0
+        return policies[-1]
+
+    monkeypatch.setattr("ifo.policy.Policy.mean", deaf_to_its_code)
     for name, sample in (("a", "hopper_backward"), ("b", "hopper")):
         write_video(tmp_path / f"clips/{name}.mp4", frames(sample, 4), 30)
     write_video(tmp_path / "clips/both.mp4", chain(frames("hopper", 4, 1), frames("hopper_backward", 3, 1)), 30)
