@@ -114,7 +114,7 @@ def test_an_imitation_pool_refuses_to_tell_the_true_reward():
 def test_a_dead_worker_is_a_clear_error():
     task = task_named(HOPPER)
     with Pool(task, Viewing("pose", lag=8), 2) as pool:
-        pool.workers[0].kill()
+        pool.workers.processes[0].kill()
         with pytest.raises(IfoError, match="worker died"):
             pool.rehearse(None, 1)
 

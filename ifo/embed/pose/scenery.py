@@ -23,7 +23,7 @@ def random_colour(random: np.random.Generator) -> Array:
 
 @cache
 def _patterns() -> list[Array]:
-    """Grey tiles that repeat without a seam: checks, grids, stripes, blotches and specks."""
+    """Grey tiles that repeat without a seam: checks, grids, stripes, blotches, grain and specks."""
     random = np.random.default_rng(0)
     rows, columns = np.indices((TILE, TILE))
     checks = (rows < TILE // 2) ^ (columns < TILE // 2)
@@ -34,8 +34,10 @@ def _patterns() -> list[Array]:
             (rows < 4 * width) * 1.0,
             (columns < 3 * width) * 1.0,
         ]
-    frequency = np.hypot(*np.meshgrid(*[np.fft.fftfreq(TILE)] * 2)) + 1 / TILE
-    for _ in range(16):
+    tiles *= 16
+    across, down = np.meshgrid(*[np.fft.fftfreq(TILE)] * 2)
+    for _ in range(256):  # too many to learn by heart
+        frequency = np.hypot(across * np.exp(random.normal(0, 0.8)), down) + 1 / TILE
         noise = np.fft.ifft2(np.fft.fft2(random.normal(size=(TILE, TILE))) / frequency ** random.uniform(0, 2.5)).real
         noise = (noise - noise.mean()) / noise.std()
         tiles.append([np.clip(0.5 + noise / 4, 0, 1), (noise > random.uniform(0, 2)) * 1.0][random.integers(2)])

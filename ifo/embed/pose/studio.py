@@ -1,6 +1,7 @@
 """Training images for the keypoint network: the robot in random poses, cameras, colours and scenery."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,8 +20,7 @@ EMPTY_SHARE, DECOY_SHARE = 0.12, 0.15
 SUBPIXEL_BITS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(NamedTuple):
     image: Array  # [CROP, CROP, 3]
     pixels: Array  # [K, 2]; far outside the crop when there is no body
     is_robot: bool
@@ -78,7 +78,7 @@ class Model:
 class Studio:
     """Draws half its robots with PyBullet, and half as smooth capsules of altered proportions."""
 
-    def __init__(self, task: Task, decoys: list[Task], seed: int) -> None:
+    def __init__(self, task: Task, decoys: list[Task], seed: tuple[int, ...]) -> None:
         self.model = Model(task)
         self.decoys = [Model(decoy) for decoy in decoys]
         # Decoys are shown more often the easier they are to mistake for the robot.
@@ -89,11 +89,10 @@ class Studio:
         self.decoy_shares = likeness / likeness.sum()
         self.random = np.random.default_rng(seed)
 
-    def close(self) -> None:
-        for model in (self.model, *self.decoys):
-            model.env.close()
+    def samples(self, count: int) -> list[Sample]:
+        return [self._sample() for _ in range(count)]
 
-    def sample(self) -> Sample:
+    def _sample(self) -> Sample:
         random = self.random
         kind = random.random()
         is_empty, is_decoy = kind < EMPTY_SHARE, kind > 1 - DECOY_SHARE
@@ -125,7 +124,7 @@ class Studio:
                 int(canonical_symmetry(skeleton, Rotation.from_euler("z", -yaw).apply(points)))
             ]
             pixels = (camera.project(points[labelling.keypoints]) + 0.5) * CROP / camera.width - 0.5
-        return Sample(degrade(image, CROP, random), pixels, not (is_empty or is_decoy), is_decoy)
+        return Sample(degrade(image, CROP, random), pixels.astype(np.float32), not (is_empty or is_decoy), is_decoy)
 
 
 def _reproportioned(skeleton: Skeleton, random: np.random.Generator) -> Skeleton:

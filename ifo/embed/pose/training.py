@@ -1,22 +1,24 @@
 """Train a keypoint network on a robot's own renders."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 
 import numpy as np
 import torch
+from joblib import cpu_count
 from torch import Tensor
 from torch.nn import functional
 
 from ifo.embed.ahead import one_ahead
 from ifo.embed.pose.network import KeypointNetwork, keypoint_loss
-from ifo.embed.pose.studio import Sample, Studio
+from ifo.embed.pose.studio import Studio
 from ifo.sim.task import Task
+from ifo.sim.workers import Workers
 
-BATCH = 32
-FRESH = 14  # new images in a batch; the rest are recent ones in other colours, which cost nothing to draw
-MEMORY = 6000
+BATCH, MEMORY = 32, 6000  # images in a batch and kept for reuse, for each core that draws
+FRESH, GPU_FRESH = 14, 6  # new ones among them; the rest are recent ones in other colours, which cost nothing to draw
+MOST_STUDIOS, DRAWN_AHEAD = 15, 3
 FILTER_RATE, HEAD_RATE, MOMENTUM, DECAY = 0.02, 6e-3, 0.9, 0.03
 WARM_UP_STEPS = 30
 
@@ -30,9 +32,13 @@ def train_network(
     others = [weight for name, weight in network.named_parameters() if weight.ndim != 4 or "head" in name]
     momenta = [torch.zeros_like(weight) for weight in filters]
     adam = torch.optim.Adam(others, betas=(0.9, 0.99))
-    with closing(Studio(task, decoys, seed)) as studio, closing(one_ahead(_batches(studio))) as batches:
+    # A GPU takes a large batch in the time of a small one, so there every spare core draws.
+    cores, fresh = (1, FRESH) if device.type == "cpu" else (min(max(cpu_count() - 1, 1), MOST_STUDIOS), GPU_FRESH)
+    studios = Workers(Studio, [(task, decoys, (seed, core)) for core in range(cores)])
+    with closing(studios), closing(one_ahead(_drawings(studios, fresh))) as drawings:
+        batches = _batches(drawings, cores * BATCH, cores * MEMORY, device)
         for step in range(steps):
-            images, pixels, is_robot, is_decoy = (part.to(device) for part in next(batches))
+            images, pixels, is_robot, is_decoy = next(batches)
             log_probabilities, places, identity = network(images)
             entropy, error = (loss[~is_decoy].mean() for loss in keypoint_loss(log_probabilities, places, pixels))
             confusion = functional.binary_cross_entropy_with_logits(
@@ -50,24 +56,32 @@ def train_network(
     network.eval()
 
 
-def _batches(studio: Studio) -> Iterator[tuple[Tensor, ...]]:
-    random = studio.random
-    recent: deque[Sample] = deque(maxlen=MEMORY)
+def _drawings(studios: Workers, count: int) -> Iterator[list[Tensor]]:
+    """The fields of `Sample`, stacked. The studios draw the next lot meanwhile."""
+    counts = [(count,)] * len(studios.processes)
+    studios.ask(Studio.samples, counts)  # which waits until they have started
+    for _ in range(DRAWN_AHEAD):
+        studios.post(Studio.samples, counts)
     while True:
-        fresh = [studio.sample() for _ in range(FRESH)]
-        recent.extend(fresh)
-        old = [recent[index] for index in random.integers(len(recent), size=BATCH - FRESH)]
-        images = [sample.image for sample in fresh]
-        for sample in old:
-            image = sample.image[..., random.permutation(3)]
-            images.append(255 - image if random.random() < 0.3 else image)
-        samples = fresh + old
-        yield (
-            torch.from_numpy(np.ascontiguousarray(images)),
-            torch.from_numpy(np.array([sample.pixels for sample in samples], dtype=np.float32)),
-            torch.tensor([sample.is_robot for sample in samples]),
-            torch.tensor([sample.is_decoy for sample in samples]),
-        )
+        studios.post(Studio.samples, counts)
+        yield [torch.from_numpy(np.array(field)) for field in zip(*chain(*studios.replies()), strict=True)]
+
+
+def _batches(drawings: Iterator[list[Tensor]], size: int, memory: int, device: torch.device) -> Iterator[list[Tensor]]:
+    """Each lot of drawings, with recent ones in other colours."""
+    recent: list[Tensor] = []
+    for step, drawn in enumerate(drawings):
+        fresh, count = [field.to(device) for field in drawn], len(drawn[0])
+        recent = recent or [field.new_empty((memory, *field.shape[1:])) for field in fresh]
+        places = torch.arange(step * count, (step + 1) * count) % memory
+        for kept, field in zip(recent, fresh, strict=True):
+            kept[places] = field
+        again = torch.randint(min((step + 1) * count, memory), (size - count,))
+        images, *labels = (kept[again] for kept in recent)
+        channels = torch.rand(len(again), 1, 1, 3).argsort().to(device)
+        inversions = 255 * (torch.rand(len(again), 1, 1, 1) < 0.3).to(device, torch.uint8)
+        images = images.gather(3, channels.expand_as(images)) ^ inversions
+        yield [torch.cat(pair) for pair in zip(fresh, [images, *labels], strict=True)]
 
 
 @torch.no_grad()

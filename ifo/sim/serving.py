@@ -1,4 +1,4 @@
-"""A worker process: it serves a `Collector` over its standard streams, and ends when they close."""
+"""The worker's side of ifo/sim/workers.py. It serves over its standard streams, and ends when they close."""
 
 import os
 import pickle
@@ -14,22 +14,20 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # PyBullet prints there
     sys.path[:] = pickle.load(requests)
 
-    from ifo.sim.rollout import Collector
-
     def deliver(message: bytes) -> None:
         replies.write(message)
         replies.flush()
 
     # A rollout overfills the pipe, and the next should not wait until it is read.
-    postman, collector = ThreadPoolExecutor(1), None
+    postman, held = ThreadPoolExecutor(1), None
     reply: tuple[object, str | None]
     while True:
         try:
             method, arguments = pickle.load(requests)
-            if collector is None:
-                collector, result = Collector(*arguments), None
+            if held is None:
+                held, result = method(*arguments), None
             else:
-                result = getattr(collector, method)(*arguments)
+                result = method(held, *arguments)
             reply = (result, None)
         except EOFError:
             return
