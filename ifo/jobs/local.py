@@ -10,7 +10,7 @@ from typing import Any
 
 from joblib import cpu_count
 
-from ifo.sim.pool import SINGLE_THREADED
+from ifo.sim.workers import SINGLE_THREADED
 
 Job = dict[str, Any]  # the keywords of `job.work`
 
