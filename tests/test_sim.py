@@ -9,17 +9,20 @@ import torch
 from conftest import HOPPER, ROOT, run_ifo, task_named
 from gymnasium.utils.env_checker import check_env
 
+import ifo
 from ifo.embed.pose.studio import random_poses
 from ifo.errors import IfoError
 from ifo.networks import Actor
 from ifo.policy import Context
-from ifo.sim.batch import Batch, WalkerBatch
+from ifo.sim.batch import Batch
 from ifo.sim.camera import Camera
 from ifo.sim.model_env import ModelEnv
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Collector, Episodes, Viewing
 from ifo.sim.symmetry import symmetries
 from ifo.sim.task import make_env, open_task
+from ifo.sim.walkers import WalkerBatch
+from pipelines.samples import DEMONSTRATORS, RECIPES
 
 WALKERS = [f"{name}BulletEnv-v0" for name in ("Hopper", "Walker2D", "HalfCheetah", "Ant")]
 SCAMPER = str(ROOT / "docs/examples/scamper.urdf")
@@ -47,17 +50,31 @@ def test_a_forgotten_environment_does_not_hide_a_new_ones_client(monkeypatch):
 
 @pytest.mark.parametrize("env", WALKERS)
 def test_the_fast_path_matches_the_stock_environment(env):
-    task = task_named(env)
-    stock, fast = Batch(task, 1, seed=3), WalkerBatch(task, 1, seed=3)
-    assert np.array_equal(stock.reset(0), fast.reset(0))
-    for actions in np.random.default_rng(0).uniform(-1, 1, (150, 1, *task.action_space.shape)).astype("f"):
-        (observed, terminated, _), (fast_observed, fast_terminated, _) = (
-            stock.step(actions),
-            fast.step(actions),
-        )
-        assert fast_observed == pytest.approx(observed, abs=1e-3)
-        assert fast_terminated == terminated
-        assert fast.true_rewards() == pytest.approx(stock.true_rewards(), abs=1e-4)
+    """Rounding errors grow, so the two part after a second or so. By then the robot has landed and stumbled."""
+    task, random = task_named(env), np.random.default_rng(0)
+    stock, fast = Batch(task, 2, 3, "rgb_array"), WalkerBatch(task, 2, 3, "rgb_array")
+    for _ in range(2):
+        for index in range(2):
+            assert fast.reset(index) == pytest.approx(stock.reset(index), abs=1e-4)
+        for actions in random.uniform(-1, 1, (25, 2, *task.action_space.shape)).astype("f"):
+            (observed, terminated, _), (fast_observed, fast_terminated, _) = stock.step(actions), fast.step(actions)
+            assert fast_observed == pytest.approx(observed, abs=1e-3)
+            assert (fast_terminated == terminated).all()
+            assert fast.true_rewards() == pytest.approx(stock.true_rewards(), abs=1e-3)
+        assert np.abs(fast.picture(1).astype(int) - stock.picture(1)).mean() < 1
+
+
+@pytest.mark.parametrize("robot", ["hopper", "walker2d", "half_cheetah", "ant"])
+def test_a_gait_earns_as_much_on_the_fast_path(robot):
+    policy, returns = ifo.load(DEMONSTRATORS / robot), []
+    for kind in Batch, WalkerBatch:
+        batch, total = kind(task_named(RECIPES[robot].env), 3, seed=0), 0
+        observations = np.array([batch.reset(index) for index in range(3)])
+        for _ in range(500):
+            observations, terminated, _ = batch.step(policy.predict(observations)[0])
+            total += (batch.true_rewards() * ~terminated).mean()
+        returns.append(total)
+    assert returns[1] == pytest.approx(returns[0], rel=0.02)
 
 
 @pytest.mark.parametrize("env", [*WALKERS, "InvertedDoublePendulumBulletEnv-v0", SCAMPER])

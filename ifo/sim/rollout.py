@@ -9,9 +9,9 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.policy import Context, Policy
-from ifo.sim.batch import fastest_batch
 from ifo.sim.harness import Harness
 from ifo.sim.task import Task
+from ifo.sim.walkers import fastest_batch
 
 IMAGE_SIZE = 64  # pixels
 SWITCH_SHARE = 0.4  # of the episodes of a gait that run their time, these carry on under another code
@@ -184,10 +184,9 @@ class Collector:
         self.views_since_reset[index] = 0
 
     def _attach(self, harness: Harness | None, indices: Iterable[int]) -> None:
-        if harness:
-            body, skeleton = self.task.robot()
+        if harness and self.batch.body:
             for index in indices:
-                harness.attach(body, skeleton.size, self.batch.clients[index])
+                harness.attach(self.batch.body, self.task.robot()[1].size, self.batch.clients[index])
 
     def _switch(self, index: int) -> None:
         """A new episode in another mode, from where the last one left the robot. It teaches the change."""
