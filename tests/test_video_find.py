@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import cv2
+import numpy as np
 import pytest
 from test_video_forms import EXPECTED, FORMS, make, numbered
 
@@ -34,6 +35,16 @@ def test_a_real_folder_gives_only_its_videos(tmp_path):
     (tmp_path / "empty.txt").touch()
     os.mkfifo(tmp_path / "pipe")
     assert names(tmp_path) == videos
+
+
+def test_arrays_that_ffmpeg_takes_for_bare_streams_are_skipped(tmp_path):
+    make(tmp_path / "real.h264", "libx264").rename(tmp_path / "stream")
+    random = np.random.default_rng(0)
+    for number in range(200):
+        np.save(tmp_path / f"{number}.npy", random.integers(0, 70_000, 3000, dtype=np.int32))
+    # Video without its first bytes, which is what a chance resemblance looks like.
+    (tmp_path / "states.npz").write_bytes(b"PK" + (tmp_path / "stream").read_bytes())
+    assert names(tmp_path) == ["stream"]
 
 
 @pytest.mark.parametrize("name", ["a:b.mp4", "100%d.mp4", "-i.mp4", "跳ぶ é?#.mp4", os.fsdecode(b"\xe9.mp4")])

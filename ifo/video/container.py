@@ -1,5 +1,6 @@
 """Open one file's video track, and nothing else, with failures as one-line errors."""
 
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ FORMATS = (
     "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,live_flv,asf,ogg,mxf,dv,nut,ivf,rm,wtv,dhav,swf,cine,ser,"
     "yuv4mpegpipe,h263,h264,hevc,vvc,m4v,mpegvideo,obu,av1"
 )
+# These have no header, and FFmpeg finds them in about one file of numbers in 200. A real one begins with a start code.
+BARE_FORMATS = {"h263", "h264", "hevc", "vvc", "m4v", "mpegvideo", "mpeg"}
+START_CODE = re.compile(rb"\x00\x00(\x00?\x01|[\x80-\x83])")
 IMPOSTORS = {
     b"version https://git-lfs": "a Git LFS pointer",
     b"#extm3u": "a playlist",
@@ -49,6 +53,11 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         raise VideoError(describe(path, f"cannot be read ({error.strerror})")) from error
     except av.FFmpegError as error:
         raise VideoError(describe(path, f"damaged ({error.strerror})")) from error
+
+
+def only_resembles_video(path: Path) -> bool:
+    with _open_container(path) as container, path.open("rb") as file:
+        return container.format.name in BARE_FORMATS and not START_CODE.match(file.read(4))
 
 
 def _open_container(path: Path) -> InputContainer:

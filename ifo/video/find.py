@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ifo.errors import VideoError
 from ifo.video.check import check_clip
-from ifo.video.container import NotVideoError, describe
+from ifo.video.container import NotVideoError, describe, only_resembles_video
 
 # A file with one of these names must be a video. Other names count if their content is one.
 VIDEO_SUFFIXES = frozenset(
@@ -102,6 +102,8 @@ def _is_clip(path: Path) -> bool:
     if suffix in SKIPPED_SUFFIXES or (suffix not in VIDEO_SUFFIXES and not os.access(path, os.R_OK)):
         return False
     try:
+        if suffix not in VIDEO_SUFFIXES and only_resembles_video(path):
+            return False
         is_still = check_clip(path).packets == 1
     except NotVideoError:
         if suffix in VIDEO_SUFFIXES:
