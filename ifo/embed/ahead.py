@@ -1,5 +1,6 @@
 """Stages of a stream on cores of their own."""
 
+from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -7,11 +8,11 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def one_ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
-    """Each item is made in another thread while the one before it is used. None may be None."""
+def ahead(items: Iterable[Item], count: int = 1) -> Generator[Item, None, None]:
+    """Up to `count` items are made in another thread while the one before them is used. None may be None."""
     remaining = iter(items)
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, remaining, None)
-        while (item := coming.result()) is not None:
-            coming = thread.submit(next, remaining, None)
+        coming = deque(thread.submit(next, remaining, None) for _ in range(count))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(thread.submit(next, remaining, None))
             yield item

@@ -23,7 +23,7 @@ from ifo.sim.pool import Pool
 from ifo.storage import cache_folder, read_arrays, write_arrays
 from ifo.video.find import Clip
 
-READING_VERSION = 4  # raise it with any change to what a clip reads as
+READING_VERSION = 5  # raise it with any change to what a clip reads as
 MAX_THREADS = 4  # each holds a window of frames
 
 

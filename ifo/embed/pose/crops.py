@@ -46,6 +46,13 @@ def vivid(crop: Array) -> Array:
     return cv2.transform(crop, np.column_stack([stretch, 128 - stretch @ colours.mean(0)]))
 
 
+def colours_at(crops: Array, boxes: Array, pixels: Array) -> Array:
+    """[N, M, 3] in each of N crops, at frame pixels [N, M, 2]."""
+    inside = (pixels - boxes[:, None, :2]) * CROP / boxes[:, None, 2:] + (CROP - 1) / 2
+    columns, rows = np.moveaxis(inside.round().clip(0, CROP - 1).astype(int), -1, 0)
+    return crops[np.arange(len(crops))[:, None], rows, columns]
+
+
 def to_frame(pixels: Array, boxes: Array) -> Array:
     """Crop pixels [N, M, 2] as frame pixels, for boxes [N, 3]."""
     return boxes[:, None, :2] + (pixels - (CROP - 1) / 2) * boxes[:, None, 2:] / CROP

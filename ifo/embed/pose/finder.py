@@ -9,26 +9,30 @@ import numpy as np
 import torch
 
 from ifo.arrays import Array
-from ifo.embed.ahead import one_ahead
-from ifo.embed.pose.crops import MARGIN, box_around, cut, pixels_per_metre, to_frame, vivid
+from ifo.embed.ahead import ahead
+from ifo.embed.pose.crops import CROP, MARGIN, box_around, cut, pixels_per_metre, to_frame, vivid
 from ifo.embed.pose.network import KeypointNetwork, Outputs, agreed, flipped_back, for_inference, peaks
 from ifo.sim.skeleton import Skeleton
 from ifo.sim.symmetry import look_alikes, mirrorings
 
 CHUNK_SECONDS = 0.3  # frames this close together go through the network as one batch
 MAX_CHUNK = 10
+CHUNKS_AHEAD = 5  # so that decoding goes on during a search
 SEEN = 0.5  # the least confidence at which a body counts as found
 CLEAR = 0.95  # the confidence that a second look would not better
 MIRROR_SECONDS = 2.0  # between looks at the flipped picture
 SEARCH_SECONDS = 0.25, 1.0  # the first and the longest wait between searches while no body is found
 SMALLEST_PIXELS, SMALLEST_SHARE = 24, 0.12  # a body's size, and its share of the frame's shorter side
-BODY_HEIGHTS = 0.17, 0.25, 0.37, 0.55, 0.8  # of the frame's height, as searched
+# Shares of the frame's height, as searched. The small ones take most of the tiles, and a clear large body spares them.
+BODY_HEIGHTS = (0.8, 0.55, 0.37), (0.25, 0.17)
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
     seconds: float
     grey: Array  # the whole frame
+    crop: Array  # in colour, and its box
+    box: Array
     pixels: Array  # [K, 2]
     weights: Array  # [K] the probability of each keypoint's place
     confidence: float
@@ -40,10 +44,17 @@ class Sighting:
 class Looks:
     """The network's answers for N boxes."""
 
+    crops: Array
+    boxes: Array
     pixels: Array
     weights: Array
     confidence: Array
     identity: Array
+
+    @property
+    def likelihood(self) -> Array:
+        """Another robot still counts for something, so that it can be named as the reason for a refusal."""
+        return self.confidence * (0.3 + self.identity)
 
 
 class Finder:
@@ -57,8 +68,8 @@ class Finder:
         box, velocity, box_seconds = None, np.zeros(3), 0.0
         next_search, wait = -np.inf, SEARCH_SECONDS[0]
         next_mirror, mirrored = -np.inf, 0.0
-        for seconds, images in one_ahead(_chunks(frames)):
-            looks = Looks(*self._nothing(len(images)))
+        for seconds, images in ahead(_chunks(frames), CHUNKS_AHEAD):
+            looks = self._nothing(len(images))
             if box is not None:
                 looks = self._look_twice(images, box + np.outer(seconds - box_seconds, velocity))
                 self._chain(looks, images, range(len(images)), box)
@@ -81,22 +92,28 @@ class Finder:
                 next_mirror = seconds[0] + MIRROR_SECONDS
             for index, image in enumerate(images):
                 grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-                own = looks.pixels[index], looks.weights[index], looks.confidence[index], looks.identity[index]
-                yield Sighting(seconds[index], grey, *own, mirrored)
+                own = (field[index] for field in vars(looks).values())
+                yield Sighting(seconds[index], grey, *own, mirrored=mirrored)
 
     def search(self, image: Array) -> Array | None:
         """The box around the likeliest body anywhere in a frame, from overlapping tiles at several sizes."""
         height, width = image.shape[:2]
-        tiles = []
-        for side in MARGIN * np.array(BODY_HEIGHTS) * height:
-            xs, ys = (np.linspace(0, length, 2 + int(1.7 * length / side)) for length in (width, height))
-            tiles += [(x, y, side) for x in (xs[1:] + xs[:-1]) / 2 for y in (ys[1:] + ys[:-1]) / 2]
-        looks = self.look([image] * len(tiles), np.array(tiles), closely=False)
-        for keep in (8, 3):
-            best = np.argsort(-looks.confidence * (0.3 + looks.identity))[:keep]
-            looks = self.look([image] * len(best), self._reframed(looks.pixels[best]))
-        winner = int((looks.confidence * (0.3 + looks.identity)).argmax())
-        return self._reframed(looks.pixels[winner]) if looks.confidence[winner] >= SEEN else None
+        box, best = None, 0.0
+        for shares in BODY_HEIGHTS:
+            tiles = []
+            for side in MARGIN * np.array(shares) * height:
+                xs, ys = (np.linspace(0, length, 2 + int(1.7 * length / side)) for length in (width, height))
+                tiles += [(x, y, side) for x in (xs[1:] + xs[:-1]) / 2 for y in (ys[1:] + ys[:-1]) / 2]
+            looks = self.look([image] * len(tiles), np.array(tiles), closely=False)
+            for keep in (6, 3):
+                likeliest = np.argsort(-looks.likelihood)[:keep]
+                looks = self.look([image] * len(likeliest), self._reframed(looks.pixels[likeliest]))
+            winner = int(looks.likelihood.argmax())
+            if looks.confidence[winner] >= SEEN and looks.likelihood[winner] > best:
+                box, best = self._reframed(looks.pixels[winner]), looks.likelihood[winner]
+                if min(looks.confidence[winner], looks.identity[winner]) > CLEAR:
+                    break
+        return box
 
     @torch.inference_mode()
     def look(self, images: list[Array], boxes: Array, closely: bool = True) -> Looks:
@@ -111,7 +128,14 @@ class Finder:
         # At a few pixels, a letter or a speck can pass for any robot.
         sizes = self.skeleton.size * pixels_per_metre(self.skeleton, pixels)
         large = sizes > max(SMALLEST_PIXELS, SMALLEST_SHARE * min(images[0].shape[:2]))
-        return Looks(pixels, weights, weights.mean(1) * large, outputs[2].sigmoid().cpu().numpy())
+        return Looks(
+            np.array(crops),
+            np.array(boxes),
+            pixels,
+            weights,
+            weights.mean(1) * large,
+            outputs[2].sigmoid().cpu().numpy(),
+        )
 
     def _outputs(self, crops: list[Array]) -> Outputs:
         parts = [self.network(part.to(self.device)) for part in torch.from_numpy(np.array(crops)).split(16)]
@@ -162,9 +186,10 @@ class Finder:
     def _reframed(self, pixels: Array) -> Array:
         return np.maximum(box_around(self.skeleton, pixels), [-np.inf, -np.inf, 24])
 
-    def _nothing(self, count: int) -> list[Array]:
+    def _nothing(self, count: int) -> Looks:
         keypoints = len(self.skeleton.keypoints)
-        return [np.zeros((count, *shape)) for shape in ((keypoints, 2), (keypoints,), (), ())]
+        numbers = (np.zeros((count, *shape)) for shape in ((3,), (keypoints, 2), (keypoints,), (), ()))
+        return Looks(np.zeros((count, CROP, CROP, 3), np.uint8), *numbers)
 
     @staticmethod
     def _improve(looks: Looks, rows: Array, others: Looks) -> None:

@@ -1,18 +1,21 @@
 """Read a clip with the pose encoder: sightings, shots, a fit for each shot, and travel."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from ifo.arrays import Array
-from ifo.embed.ahead import one_ahead
+from ifo.embed.ahead import ahead
+from ifo.embed.pose.crops import colours_at
 from ifo.embed.pose.finder import Finder, Sighting
 from ifo.embed.pose.fit import fit_shot
 from ifo.embed.pose.limbs import consistent_limbs, without_flicks
 from ifo.embed.pose.shots import gaps, shots, spikes, windows, without_repeats
 from ifo.embed.pose.travel import over_ground
 from ifo.embed.reading import Reading, Status
+from ifo.sim.camera import Camera
 from ifo.sim.skeleton import ROOT, Skeleton
 
 FEWEST_FRAMES = 4
@@ -26,7 +29,7 @@ SURE = 0.93  # the confidence asked of a body that holds still: a letter can com
 def read_poses(finder: Finder, frames: Iterable[tuple[float, Array]]) -> list[Reading]:
     """The clip's reading, in consecutive pieces."""
     sightings = finder.follow(without_repeats(frames))
-    pieces = [_read_window(finder.skeleton, window) for window in one_ahead(windows(sightings))]
+    pieces = [_read_window(finder.skeleton, window) for window in ahead(windows(sightings))]
     counts = sum((np.bincount(piece.status, minlength=len(Status)) for piece in pieces), np.zeros(len(Status)))
     if counts[Status.USED] < counts[[Status.OTHER_ROBOT, Status.UNREADABLE, Status.FACES_LEFT]].sum():
         # Where most of what looks like a body is not this robot, the rest is a chance resemblance.
@@ -56,12 +59,16 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
         if faces_left or identity < LEAST_IDENTITY:
             reading.status[rows] = Status.FACES_LEFT if faces_left else Status.OTHER_ROBOT
             continue
-        pixels, weights = (np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights"))
+        pixels, weights, crops, boxes = (
+            np.array([getattr(sightings[row], name) for row in rows]) for name in ("pixels", "weights", "crop", "box")
+        )
         fit = fit_shot(skeleton, pixels, weights**2, width, height)
         if mirrored > LEAST_IDENTITY and _bends_backward(skeleton, fit.poses):
             reading.status[rows] = Status.FACES_LEFT
             continue
-        fitted = consistent_limbs(skeleton, fit.poses, reading.seconds[rows])
+        fitted = consistent_limbs(
+            skeleton, fit.poses, reading.seconds[rows], partial(_colours, crops, boxes, fit.camera)
+        )
         points = skeleton.points(fitted)
         reading.pixels[rows] = fit.camera.project(points) / width
         shapes = (points - fitted[:, None, :3]) / skeleton.size
@@ -80,6 +87,10 @@ def _read_window(skeleton: Skeleton, sightings: list[Sighting]) -> Reading:
                 reading.embeddings[own], reading.travel[own] = poses, source
                 reading.status[own], reading.begins[own[0]] = Status.USED, True
     return reading
+
+
+def _colours(crops: Array, boxes: Array, camera: Camera, points: Array) -> Array:
+    return colours_at(crops, boxes, camera.project(points))
 
 
 def _bends_backward(skeleton: Skeleton, poses: Array) -> bool:

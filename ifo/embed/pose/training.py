@@ -10,7 +10,7 @@ from joblib import cpu_count
 from torch import Tensor
 from torch.nn import functional
 
-from ifo.embed.ahead import one_ahead
+from ifo.embed.ahead import ahead
 from ifo.embed.pose.network import KeypointNetwork, keypoint_loss
 from ifo.embed.pose.studio import Studio
 from ifo.sim.task import Task
@@ -20,7 +20,7 @@ BATCH, MEMORY = 32, 6000  # images in a batch and kept for reuse, for each core 
 FRESH, GPU_FRESH = 14, 6  # new ones among them; the rest are recent ones in other colours, which cost nothing to draw
 MOST_STUDIOS, DRAWN_AHEAD = 15, 3
 FILTER_RATE, HEAD_RATE, MOMENTUM, DECAY = 0.02, 6e-3, 0.9, 0.03
-WARM_UP_STEPS = 30
+WARM_UP_STEPS, LONG_STEPS = 30, 4000  # a longer run takes smaller steps, or it would forget as fast as it learns
 
 
 def train_network(
@@ -35,7 +35,7 @@ def train_network(
     # A GPU takes a large batch in the time of a small one, so there every spare core draws.
     cores, fresh = (1, FRESH) if device.type == "cpu" else (min(max(cpu_count() - 1, 1), MOST_STUDIOS), GPU_FRESH)
     studios = Workers(Studio, [(task, decoys, (seed, core)) for core in range(cores)])
-    with closing(studios), closing(one_ahead(_drawings(studios, fresh))) as drawings:
+    with closing(studios), closing(ahead(_drawings(studios, fresh))) as drawings:
         batches = _batches(drawings, cores * BATCH, cores * MEMORY, device)
         for step in range(steps):
             images, pixels, is_robot, is_decoy = next(batches)
@@ -48,6 +48,7 @@ def train_network(
             (entropy + 0.4 * error + 1.5 * confusion).backward()
 
             rate = min((step + 1) / WARM_UP_STEPS, 1.0, 1.3 * (1 - step / steps) + 0.01)
+            rate *= min(1.0, LONG_STEPS / steps) ** 0.5
             adam.param_groups[0]["lr"] = HEAD_RATE * rate
             adam.step()
             for weight, momentum in zip(filters, momenta, strict=True):
