@@ -62,6 +62,7 @@ def test_the_fast_path_matches_the_stock_environment(env):
             assert (fast_terminated == terminated).all()
             assert fast.true_rewards() == pytest.approx(stock.true_rewards(), abs=1e-3)
         assert np.abs(fast.picture(1).astype(int) - stock.picture(1)).mean() < 1
+    fast.close()
 
 
 @pytest.mark.parametrize("robot", ["hopper", "walker2d", "half_cheetah", "ant"])
@@ -74,6 +75,7 @@ def test_a_gait_earns_as_much_on_the_fast_path(robot):
             observations, terminated, _ = batch.step(policy.predict(observations)[0])
             total += (batch.true_rewards() * ~terminated).mean()
         returns.append(total)
+        batch.close()
     assert returns[1] == pytest.approx(returns[0], rel=0.02)
 
 

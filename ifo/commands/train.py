@@ -26,7 +26,7 @@ from ifo.progress import note
 from ifo.recorded import read_recorded
 from ifo.report.pages import write_run_page
 from ifo.report.verdict import verdict
-from ifo.report.videos import write_side_by_side
+from ifo.report.videos import FPS, SIDE_BY_SIDE_SECONDS, video_names, write_side_by_side
 from ifo.results import Result
 from ifo.rewards.posterior import Posterior
 from ifo.run import ENCODER, MODES, SUMMARY, Run
@@ -74,16 +74,19 @@ def train(videos: str | PathLike[str], env: str, out: str | PathLike[str] | None
 
             standing = train_in_rounds(run, pool, recipe, options.seed, options.steps)
 
+            of_modes: dict[str, Any] = {}
+            if "modes" in settings:
+                grouping = clip_modes(read, shown, posterior, options.speed)
+                problems = code_problems(pool, run.policy(), posterior, grouping) if posterior else []
+                of_modes = {"grouping": grouping, "problems": problems}
+                write_json(run.path / MODES, grouping)
+            films = pool.film(run.policy(), SIDE_BY_SIDE_SECONDS, FPS)
             summary, episodes = summarise(run, task, standing)
             summary |= {"learned": standing.learned and not standing.eased, "eased": standing.eased}
-            summary |= {"clips": seen, "privileged": recorded is not None}
-            if "modes" in settings:
-                summary["grouping"] = grouping = clip_modes(read, shown, posterior, options.speed)
-                summary["problems"] = code_problems(pool, run.policy(), posterior, grouping) if posterior else []
-                write_json(run.path / MODES, grouping)
+            summary |= {"clips": seen, "privileged": recorded is not None, **of_modes}
             summary["verdict"] = verdict(summary, seen, run.metrics())
-            films = write_side_by_side(run, read, shown, options.footage, task)
-            write_run_page(run, summary, shown, [own[0].poses for own in episodes], films)
+            write_run_page(run, summary, shown, [own[0].poses for own in episodes], video_names(len(episodes)))
+            write_side_by_side(run, read, shown, options.footage, task, films())
             write_json(run.path / SUMMARY, summary)
     return Result(summary, out=str(run.path))
 

@@ -1,7 +1,6 @@
 """Videos of what the encoder saw, and of the agent beside the demonstration."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from ifo.embed.frames import prepared_frames
 from ifo.embed.ingest import ReadClip
 from ifo.embed.reading import SKIP_REASONS, Status
 from ifo.run import VIDEO, Run
-from ifo.sim.episodes import Stage
 from ifo.sim.skeleton import Skeleton
 from ifo.sim.task import Task
 from ifo.video.write import write_video
@@ -35,21 +33,20 @@ def write_overlay(path: Path, read: ReadClip, footage: Footage, skeleton: Skelet
     write_video(path, frames(), FPS)
 
 
+def video_names(modes: int) -> list[str]:
+    return [VIDEO, *(f"mode_{mode}.mp4" for mode in range(1, modes))]
+
+
 def write_side_by_side(
-    run: Run, clips: list[ReadClip], shown: Demonstration, footage: Footage, task: Task
-) -> list[str]:
-    """For each mode, the agent beside the longest stretches of its clips. Returns the files' names."""
-    names = [VIDEO, *(f"mode_{mode}.mp4" for mode in range(1, len(shown.by_mode)))]
-    with closing(Stage(task, filmed=True)) as stage:
-        for mode, (name, own) in enumerate(zip(names, shown.by_mode, strict=True)):
-            longest = {
-                stretch.clip: stretch for stretch in sorted(own.stretches, key=lambda stretch: len(stretch.rows))
-            }
-            chosen = sorted(longest.values(), key=lambda stretch: -len(stretch.rows))[: 1 + (len(names) > 1)]
-            panels = [("demonstration", shown_pictures(clips, stretch, footage, task)) for stretch in chosen]
-            filmed = stage.film(run.policy().in_mode(mode), 0, SIDE_BY_SIDE_SECONDS, FPS)
-            write_panels(run.path / name, [*panels, (f"agent, mode {mode}" if len(names) > 1 else "agent", filmed)])
-    return names
+    run: Run, clips: list[ReadClip], shown: Demonstration, footage: Footage, task: Task, films: list[list[Array]]
+) -> None:
+    """For each mode, the agent's film beside the longest stretches of its clips."""
+    several = len(films) > 1
+    for mode, (name, own, film) in enumerate(zip(video_names(len(films)), shown.by_mode, films, strict=True)):
+        longest = {stretch.clip: stretch for stretch in sorted(own.stretches, key=lambda stretch: len(stretch.rows))}
+        chosen = sorted(longest.values(), key=lambda stretch: -len(stretch.rows))[: 1 + several]
+        panels = [("demonstration", shown_pictures(clips, stretch, footage, task)) for stretch in chosen]
+        write_panels(run.path / name, [*panels, (f"agent, mode {mode}" if several else "agent", film)])
 
 
 def shown_pictures(clips: list[ReadClip], stretch: Stretch, footage: Footage, task: Task) -> Iterator[Array]:

@@ -21,6 +21,10 @@ class Batch:
                 env.unwrapped._render_width, env.unwrapped._render_height = STOCK_PICTURE
         self.reseed(seed)
 
+    def close(self) -> None:
+        for env in self.envs:
+            env.close()
+
     def reseed(self, seed: int) -> None:
         for index, env in enumerate(self.envs):
             env.reset(seed=seed + index)

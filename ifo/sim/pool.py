@@ -1,5 +1,6 @@
 """Copies of an environment, shared out over all cores."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import Self
 
@@ -60,6 +61,12 @@ class Pool:
         modes = np.tile(np.arange(policy.context.modes if policy else 1), episodes)
         shares = np.array_split(modes, min(len(modes), len(self.sizes)))
         return list(chain(*self.workers.ask(Collector.rehearse, [(policy, share, until_a_fall) for share in shares])))
+
+    def film(self, policy: Policy, seconds: float, fps: float) -> Callable[[], list[list[Array]]]:
+        """Start filming each of the policy's modes, as the pool's last job. The result waits for their frames."""
+        shares = np.array_split(np.arange(policy.context.modes), min(policy.context.modes, len(self.sizes)))
+        self.workers.start(Collector.film, [([*map(policy.in_mode, share)], seconds, fps) for share in shares])
+        return lambda: list(chain(*self.workers.replies()))
 
     def terminal(self, poses: Array) -> Array:
         parts = np.array_split(poses, min(len(poses), len(self.sizes)))

@@ -1,6 +1,7 @@
 """Running a policy in a batch of environments, and what comes back."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, fields
 from typing import Literal, NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.policy import Context, Policy
+from ifo.sim.episodes import Stage
 from ifo.sim.harness import Harness
 from ifo.sim.task import Task
 from ifo.sim.walkers import fastest_batch
@@ -160,6 +162,12 @@ class Collector:
             Rehearsal(int(modes[index]), seen[: max(length // stride, 1), index], done[:length, index], fell[index])
             for index, length in enumerate(lengths)
         ]
+
+    def film(self, policies: list[Policy], seconds: float, fps: float) -> list[list[Array]]:
+        """Each one's frames in the environment itself. This comes last: not every environment can be open twice."""
+        self.batch.close()
+        with closing(Stage(self.task, filmed=True)) as stage:
+            return [list(stage.film(policy, 0, seconds, fps)) for policy in policies]
 
     def terminal(self, poses: Array) -> Array:
         """[S] whether the environment ends an episode in each pose."""

@@ -5,7 +5,6 @@ quantities in a few array calls, and simulates a `Twin`.
 """
 
 import math
-import weakref
 from collections.abc import Iterable
 
 import numpy as np
@@ -32,8 +31,6 @@ class WalkerBatch:
         self.stock = self.original.envs[0].unwrapped
         self.twin = Twin(self.stock, self.original.clients[0])
         self.clients = [self.twin.connect() for _ in range(size)]
-        for client in self.clients:
-            weakref.finalize(self, bullet.disconnect, client)
         self.body = find_body(self.clients[0])
         self.at_rest = [bullet.saveState(client) for client in self.clients]
         robot = self.stock.robot
@@ -53,6 +50,11 @@ class WalkerBatch:
         self.scales[self.angles], self.scales[self.speeds] = 2 / (upper - lower), 0.1
         self.shifts[self.angles] = (lower + upper) / (lower - upper)
         self.reseed(seed)
+
+    def close(self) -> None:
+        self.original.close()
+        for client in self.clients:
+            bullet.disconnect(client)
 
     def reseed(self, seed: int) -> None:
         self.randoms = [np.random.default_rng(seed + index) for index in range(len(self.clients))]

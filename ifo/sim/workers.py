@@ -51,11 +51,14 @@ class Workers:
         """To the earliest open request."""
         return [_receive(process) for process in self.asked.popleft()]
 
-    def ask(self, method: Callable[..., object], arguments: Sequence[tuple]) -> list[Any]:
-        """Post and wait. The replies to earlier requests are dropped."""
+    def start(self, method: Callable[..., object], arguments: Sequence[tuple]) -> None:
+        """Post, and drop the replies to earlier requests."""
         while self.asked:
             self.replies()
         self.post(method, arguments)
+
+    def ask(self, method: Callable[..., object], arguments: Sequence[tuple]) -> list[Any]:
+        self.start(method, arguments)
         return self.replies()
 
 

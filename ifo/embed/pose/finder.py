@@ -31,13 +31,13 @@ BODY_HEIGHTS = (0.8, 0.55, 0.37), (0.25, 0.17)
 class Sighting:
     seconds: float
     grey: Array  # the whole frame
+    mirrored: float  # confidence × identity for the flipped picture, if that can differ
     crop: Array  # in colour, and its box
     box: Array
     pixels: Array  # [K, 2]
     weights: Array  # [K] the probability of each keypoint's place
     confidence: float
     identity: float  # the probability that this is the right robot
-    mirrored: float  # confidence × identity for the flipped picture, if that can differ
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,7 @@ class Finder:
             for index, image in enumerate(images):
                 grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
                 own = (field[index] for field in vars(looks).values())
-                yield Sighting(seconds[index], grey, *own, mirrored=mirrored)
+                yield Sighting(seconds[index], grey, mirrored, *own)
 
     def search(self, image: Array) -> Array | None:
         """The box around the likeliest body anywhere in a frame, from overlapping tiles at several sizes."""
