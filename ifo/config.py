@@ -14,20 +14,20 @@ class Learning:
     rollout_steps: int = 2048
     hidden: int = 64
     log_std: float = -0.5
-    discount: float = 0.98
+    discount: float = 0.975
     trace: float = 0.92
-    max_kl: float = 0.03
+    max_kl: float = 0.05
     damping: float = 0.1
-    conjugate_steps: int = 10
+    conjugate_steps: int = 14
     fisher_samples: int = 1024
-    critic_hidden: int = 128
+    critic_hidden: int = 64
     critic_rate: float = 1e-3
     critic_epochs: int = 4
     critic_batch: int = 256
 
 
 # A task's own reward says less about each step than a demonstration does, so an expert must look further ahead.
-EXPERT_LEARNING = Learning(log_std=0.0, discount=0.99, trace=0.95, critic_epochs=6)
+EXPERT_LEARNING = Learning(log_std=0.0, discount=0.99, trace=0.95, max_kl=0.03, critic_hidden=128, critic_epochs=6)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Imitation:
     noise_halving_steps: int = 350_000
     least_noise: float = 0.15
     hidden: int = 128
-    rate: float = 1e-3
+    rate: float = 1.5e-3
     updates: int = 4
     batch: int = 256
     feature_noise: float = 0.2

@@ -1,6 +1,7 @@
 """Train the encoders that ship with the package: `python -m pipelines.encoders`. It resumes.
 
 Each starts from the layers of one before it, which have already learned to see limbs against scenery.
+For the shipped file, the last stage ran its convolutions in bfloat16, to save time.
 """
 
 import shutil
@@ -30,6 +31,7 @@ STAGES = (
     ("hopper", 10, 2500),
     ("ant", 11, 3500),
     ("half_cheetah", 9, 6000),
+    ("half_cheetah", 15, 26_000),
 )
 
 if __name__ == "__main__":

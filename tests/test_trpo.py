@@ -118,6 +118,20 @@ def test_a_gait_that_keeps_up_is_polished_for_a_while_and_never_traded_for_a_fal
     assert standing.best_steps == 100 and standing.wary
 
 
+@pytest.mark.parametrize(("cost", "stops"), [(0.4, True), (0.5, False)])
+def test_a_close_gait_is_polished_for_less_long(cost, stops):
+    standing = Standing()
+    for standing.steps, share in (100, 1), (120, 0.96):
+        standing.record({"cost": share * cost, "close": True, "learned": True, "paced": True})
+    assert standing.best_steps == 100 and standing.converged(least_patience=60) == stops
+
+
+def test_one_episode_that_stalls_makes_the_judge_wary():
+    standing = Standing(steps=100)
+    standing.record({"cost": 0.4, "learned": True, "speed_ratio": 0.9, "stalls": 0.1})
+    assert standing.wary
+
+
 def test_a_rollout_of_an_earlier_policy_is_reweighted():
     """The best choice is 0.3: above the policy's 0, though below the 0.6 around which these were made."""
     torch.manual_seed(0)

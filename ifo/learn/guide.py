@@ -14,7 +14,7 @@ from ifo.learn.inverse import InverseDynamics
 from ifo.networks import Actor
 from ifo.sim.rollout import Rollout
 
-UPDATES, LABELS, NOISE = 16, 512, 0.07
+UPDATES, LABELS, NOISE = 8, 512, 0.07
 
 
 class Guide(InverseDynamics):

@@ -7,6 +7,7 @@ import numpy as np
 from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
 from ifo.embed.likeness import likeness
+from ifo.learn.standing import FAIR_SPEED
 from ifo.policy import Policy
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes, Rehearsal
@@ -21,7 +22,7 @@ EASED_WEIGHT = 0.2  # of the distance from a gait that was eased
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
 MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
 LEAST_TRAVEL = 0.3  # m/s: slower clips set no speed to keep up with
-KEEPING_UP = 0.96, 1.1  # speeds as shares of the clips'
+KEEPING_UP = 0.96, 1.15  # speeds as shares of the clips'
 CRUISE_SECONDS = 1.5  # a few strides, or a standing start
 
 
@@ -96,7 +97,13 @@ class Judge:
         lags = np.nan_to_num(np.abs(ratios - np.clip(ratios, *KEEPING_UP))).clip(max=1)
         close = (distances < self.close).all()
         learned = close and not falls
-        paced = learned and np.isfinite(ratios).all() and not lags.any()
+        stalls = np.mean(
+            [
+                speed_under_way([own.embeddings], self.shown.view_seconds) / self.speeds[own.mode] <= FAIR_SPEED
+                for own in played
+            ]
+        )
+        paced = learned and np.isfinite(ratios).all() and not lags.any() and not stalls
         unlikeness = distances.mean() * (EASED_WEIGHT if self.eased else 1)
         return {
             "cost": float(unlikeness + LAG_WEIGHT * lags.mean() + FALL_WEIGHT * falls),
@@ -107,7 +114,7 @@ class Judge:
             "distance": float(distances.mean()),
             "idle_distance": float(self.idle.mean()),
             "falls": falls,
-        } | ({"speed_ratio": float(np.nanmin(ratios))} if np.isfinite(ratios).any() else {})
+        } | ({"speed_ratio": float(np.nanmin(ratios)), "stalls": float(stalls)} if np.isfinite(ratios).any() else {})
 
     def _falls(self, played: list[_Played]) -> float:
         """The chance of a fall in a whole episode, from their rate over the steps that were played."""

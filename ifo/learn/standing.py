@@ -7,6 +7,7 @@ MEANINGFUL_GAIN = 0.05
 # the distance; the discriminator's penalty still eases.
 PROGRESS = {"cost", "distance", "slope_penalty"}
 NEAR_TIE = 0.03
+FINE_COST = 0.45  # a gait this close has little left to polish
 FAIR_SPEED, FAIR_FALLS = 0.4, 0.9
 WORST = 1e9
 
@@ -37,7 +38,7 @@ class Standing:
         stalled = verdict.get("speed_ratio", 1) <= FAIR_SPEED
         self.travelled |= self.steady or not (stalled or falls >= FAIR_FALLS)
         self.slips += bool(falls and self.steady)
-        if falls or stalled:
+        if falls or verdict.get("stalls"):
             self.fall_steps = self.steps
         if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
             return False
@@ -58,16 +59,19 @@ class Standing:
     def cost_to_beat(self) -> float:
         """A near tie goes to the later policy, which has had longer to grow steady.
 
-        But a learned one is confirmed, which takes about as long as a round, so it gives way only to a clear gain.
+        But a learned one is confirmed, which takes about as long as a round, so it gives way only to a gain.
+        One that keeps pace with the clips too gives way only to a meaningful one.
         """
-        return self.best_cost + NEAR_TIE * abs(self.best_cost) * (-1 if self.learned else 1)
+        margin = -MEANINGFUL_GAIN if self.paced else -NEAR_TIE if self.learned else NEAR_TIE
+        return self.best_cost + margin * abs(self.best_cost)
 
     @property
     def wary(self) -> bool:
-        """Whether a policy fell or stalled in the later half of training."""
-        return self.fall_steps > self.steps / 2
+        """Whether a policy with the gait has ever fallen, or any fell or stalled in the later half of training."""
+        return self.slips > 0 or self.fall_steps > self.steps / 2
 
     def converged(self, least_patience: int) -> bool:
         stalled = self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
-        polished = self.paced and self.steady and self.steps - self.best_steps >= least_patience / 2
+        polishing = least_patience / (4 if self.best_cost < FINE_COST else 2)
+        polished = self.paced and self.steady and self.steps - self.best_steps >= polishing
         return self.matched or polished or (self.learned and stalled)

@@ -19,7 +19,9 @@ CHUNK_SECONDS = 0.3  # frames this close together go through the network as one 
 MAX_CHUNK = 10
 CHUNKS_AHEAD = 5  # so that decoding goes on during a search
 SEEN = 0.5  # the least confidence at which a body counts as found
-CLEAR = 0.95  # the confidence that a second look would not better
+CLEAR, FLAWLESS = 0.95, 0.985  # the confidence that a second opinion would not better, and a closer look
+CLOSER = np.array([0.02, 0.02, -0.07])  # that look's box less the usual one, in sides
+SHORT_BONE = 0.145  # in body sizes: it spans so few pixels that its angle gains by that look
 MIRROR_SECONDS = 2.0  # between looks at the flipped picture
 SEARCH_SECONDS = 0.25, 1.0  # the first and the longest wait between searches while no body is found
 SMALLEST_PIXELS, SMALLEST_SHARE = 24, 0.12  # a body's size, and its share of the frame's shorter side
@@ -61,6 +63,8 @@ class Finder:
     def __init__(self, network: KeypointNetwork, skeleton: Skeleton, device: torch.device) -> None:
         self.network, self.skeleton, self.device = for_inference(network).to(device), skeleton, device
         self.look_alikes = look_alikes(skeleton)
+        lengths = np.linalg.norm(np.diff(skeleton.keypoints[skeleton.bones], axis=1), axis=-1)
+        self.has_short_bones = ((lengths > 0) & (lengths < SHORT_BONE * skeleton.size)).any()
         self.mirrorings = torch.as_tensor(mirrorings(skeleton), device=device)
 
     def follow(self, frames: Iterable[tuple[float, Array]]) -> Iterator[Sighting]:
@@ -78,6 +82,8 @@ class Finder:
                 if (found := self.search(images[-1])) is not None:
                     next_mirror = -np.inf
                     self._chain(looks, images, reversed(range(len(images))), found)
+            if self.has_short_bones:
+                self._look_closer(looks, images)
             seen = np.flatnonzero(looks.confidence >= SEEN)
             if len(seen) and seen[-1] == len(images) - 1:
                 next_search, wait = -np.inf, SEARCH_SECONDS[0]
@@ -164,6 +170,16 @@ class Finder:
         if len(again):
             self._improve(looks, again, self.look([images[index] for index in again], better[again]))
         return looks
+
+    def _look_closer(self, looks: Looks, images: list[Array]) -> None:
+        """Average each keypoint with its place in a tighter crop, which errs differently, if the two agree."""
+        rows = np.flatnonzero((looks.confidence >= SEEN) & (looks.confidence < FLAWLESS))
+        if len(rows):
+            boxes = self._reframed(looks.pixels[rows])
+            closer = self.look([images[row] for row in rows], boxes + boxes[:, 2:] * CLOSER)
+            change = closer.pixels - looks.pixels[rows]
+            shares = closer.weights**4 / (closer.weights**4 + looks.weights[rows] ** 4 + 1e-9)
+            looks.pixels[rows] += change * (shares * (np.linalg.norm(change, axis=-1) < 0.05 * boxes[:, 2:]))[..., None]
 
     def _chain(self, looks: Looks, images: list[Array], order: Iterable[int], box: Array) -> None:
         """Look again at doubtful frames, each from its neighbour's box: a fast body outruns a batch's guess."""

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ifo.arrays import Array
 from ifo.sim.skeleton import ROOT, YAW, Skeleton
-from ifo.sim.symmetry import symmetries
+from ifo.sim.symmetry import look_alikes, symmetries
 
 BEAM = 16
 # Weights on the last frames, latest first: a fitted line, or at low frame rates a damped step.
@@ -16,7 +16,7 @@ FAST_FRAMES = 0.055  # seconds apart
 HEADING_FRAMES = 10  # a body that can turn is held to these as well, or two misread frames could turn it by a leg
 COLOUR_COST = 0.03  # in squared body sizes, for a frame whose limbs wear each other's colours
 DISTINCT = 2.5  # how much worse the wrong naming must fit the colours than the right one, for them to count
-FLICK_FRAMES, FLICK_RADIANS = 5, 0.35
+FLICK_FRAMES, PLANAR_FLICK_FRAMES, FLICK_RADIANS = 5, 3, 0.35  # a hopper's real kick lasts two or three frames
 
 
 def consistent_limbs(
@@ -78,9 +78,10 @@ def without_flicks(skeleton: Skeleton, poses: Array, seconds: Array) -> Array:
     A foot can be taken for the other one, and a limb that points at the camera for one that points away. At a low
     frame rate real motion flicks too.
     """
-    if np.median(np.diff(seconds)) >= FAST_FRAMES:
+    turns = skeleton.movable[YAW]
+    if not (turns or look_alikes(skeleton)) or np.median(np.diff(seconds)) >= FAST_FRAMES:
         return poses
     poses = skeleton.unwrap(poses)
-    usual = ndimage.median_filter(poses, (FLICK_FRAMES, 1), mode="nearest")
+    usual = ndimage.median_filter(poses, (FLICK_FRAMES if turns else PLANAR_FLICK_FRAMES, 1), mode="nearest")
     joints = skeleton.hinged & (np.arange(poses.shape[1]) >= ROOT)
     return np.where(joints & (np.abs(poses - usual) > FLICK_RADIANS), usual, poses)
