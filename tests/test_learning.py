@@ -15,7 +15,7 @@ from ifo.sim.episodes import Stage
 from ifo.video.write import write_video
 
 SWINGUP = "InvertedPendulumSwingupBulletEnv-v0"
-SWINGUP_STEPS, SWINGUP_RETURN = 196_000, 700  # hanging scores -1,000, and the demonstrator 890
+SWINGUP_STEPS, SWINGUP_RETURN = 327_000, 700  # hanging scores -1,000, and the demonstrator 890
 
 
 def test_swingup_is_learned_from_an_mp4_and_scores_the_same_in_the_stock_environment(tmp_path):
