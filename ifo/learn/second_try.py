@@ -18,7 +18,7 @@ from ifo.sim.rollout import Episodes
 from ifo.sim.skeleton import PITCH
 
 HARNESS_SHARE, BUDGET_SHARE = 0.6, 1.25  # of the usual budget: the steps in the harness, and in all
-START_SHARE, FORESIGHT = 0.2, 1.5
+START_SHARE, FORESIGHT = 0.2, 1.9
 LEAST_NOISE = 0.32  # with less, the agent settles on its first timid steps
 
 
