@@ -8,7 +8,7 @@ from ifo.errors import IfoError
 
 @dataclass(frozen=True)
 class Learning:
-    """The on-policy loop. One set of values serves every robot and method."""
+    """The on-policy loop. `tuning_for` in ifo/methods.py has the exceptions."""
 
     environments: int = 16
     rollout_steps: int = 2048

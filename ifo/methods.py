@@ -60,9 +60,11 @@ def usual_replay(method: str, encoder: str) -> int:
 
 
 def tuning_for(method: str, task: Task) -> tuple[Learning, Imitation]:
-    """GAIL's discriminator has exact data to go by, and sees exploration noise in the actions."""
     learning, imitation = tuning(task.step_seconds)
-    if method == "gail":
+    if task.skeleton and not task.skeleton.on_ground:  # a balance is lost by the bold steps that find a gait soonest
+        learning = replace(learning, discount=round(0.98**imitation.pace, 3), max_kl=0.03, critic_hidden=128)
+        imitation = replace(imitation, rate=1e-3)
+    if method == "gail":  # its discriminator has exact data to go by, and sees exploration noise in the actions
         imitation = replace(imitation, first_noise=0.6, updates=8, logit_gap=2.0, feature_noise=0.1)
     return learning, imitation
 
