@@ -115,8 +115,7 @@ def _collision(geom: ElementTree.Element, shift: Array) -> str:
         start, end = numbers("fromto").reshape(2, 3)
         centre, length = (start + end) / 2, float(np.linalg.norm(end - start))
         turn = Rotation.align_vectors(end - start, [0, 0, 1])[0]
-    # URDF's roll, pitch and yaw have no single value for a capsule that lies level.
-    angles = bullet.getEulerFromQuaternion(turn.as_quat())
+    angles = bullet.getEulerFromQuaternion(turn.as_quat())  # SciPy's warns of gimbal lock at a level capsule
     return (
         f"<collision><origin xyz='{_spaced(shift + centre)}' rpy='{_spaced(angles)}'/>"
         f"<geometry><{geom.get('type')} radius='{radius}' length='{length}'/></geometry></collision>"

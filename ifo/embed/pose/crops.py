@@ -38,6 +38,14 @@ def cut(frame: Array, box: Array) -> Array:
     return cv2.resize(crop, (CROP, CROP), interpolation=cv2.INTER_AREA)
 
 
+def shrunk(frame: Array, factor: float) -> Array:
+    """Without aliasing. OpenCV averages several times faster by halves than by any other factor."""
+    halvings = round(-np.log2(factor))
+    for step in factor * 2**halvings, *[0.5] * halvings:
+        frame = frame if step == 1 else cv2.resize(frame, None, fx=step, fy=step)
+    return frame
+
+
 def vivid(crop: Array) -> Array:
     """With its colours decorrelated and stretched, so that a body whose colour is near the floor's stands out."""
     colours = crop.reshape(-1, 3)[::5]

@@ -97,9 +97,17 @@ class Finder:
                 mirrored = self._mirrored(images[seen[0]], looks.pixels[seen[0]])
                 next_mirror = seconds[0] + MIRROR_SECONDS
             for index, image in enumerate(images):
-                grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-                own = (field[index] for field in vars(looks).values())
-                yield Sighting(seconds[index], grey, mirrored, *own)
+                yield Sighting(
+                    seconds=seconds[index],
+                    grey=cv2.cvtColor(image, cv2.COLOR_RGB2GRAY),
+                    mirrored=mirrored,
+                    crop=looks.crops[index],
+                    box=looks.boxes[index],
+                    pixels=looks.pixels[index],
+                    weights=looks.weights[index],
+                    confidence=looks.confidence[index],
+                    identity=looks.identity[index],
+                )
 
     def search(self, image: Array) -> Array | None:
         """The box around the likeliest body anywhere in a frame, from overlapping tiles at several sizes."""
@@ -124,7 +132,7 @@ class Finder:
     @torch.inference_mode()
     def look(self, images: list[Array], boxes: Array, closely: bool = True) -> Looks:
         """To look `closely` is to get a second opinion on a doubtful body."""
-        crops = [cut(image, box) for image, box in zip(images, boxes, strict=True)]
+        crops = np.array([cut(image, box) for image, box in zip(images, boxes, strict=True)])
         outputs = self._outputs(crops)
         pixels, weights = self._keypoints(outputs)
         if closely and SEEN / 2 < weights.mean() < CLEAR:
@@ -134,25 +142,20 @@ class Finder:
         # At a few pixels, a letter or a speck can pass for any robot.
         sizes = self.skeleton.size * pixels_per_metre(self.skeleton, pixels)
         large = sizes > max(SMALLEST_PIXELS, SMALLEST_SHARE * min(images[0].shape[:2]))
-        return Looks(
-            np.array(crops),
-            np.array(boxes),
-            pixels,
-            weights,
-            weights.mean(1) * large,
-            outputs[2].sigmoid().cpu().numpy(),
-        )
+        identity = outputs[2].sigmoid().cpu().numpy()
+        return Looks(crops, np.array(boxes), pixels, weights, weights.mean(1) * large, identity)
 
-    def _outputs(self, crops: list[Array]) -> Outputs:
-        parts = [self.network(part.to(self.device)) for part in torch.from_numpy(np.array(crops)).split(16)]
+    def _outputs(self, crops: Array) -> Outputs:
+        parts = [self.network(part.to(self.device)) for part in torch.from_numpy(crops).split(16)]
         log_probabilities, places, identity = map(torch.cat, zip(*parts, strict=True))
         return log_probabilities, places, identity
 
-    def _second_opinion(self, crops: list[Array], first: Outputs) -> Outputs:
+    def _second_opinion(self, crops: Array, first: Outputs) -> Outputs:
         """In vivid colours and, if the robot has no front, in a mirror, so that it errs in other ways."""
+        crops = np.array([vivid(crop) for crop in crops])
         if not len(self.mirrorings):
-            return self._outputs([vivid(crop) for crop in crops])
-        return flipped_back(self._outputs([cv2.flip(vivid(crop), 1) for crop in crops]), self.mirrorings, first)
+            return self._outputs(crops)
+        return flipped_back(self._outputs(crops[:, :, ::-1].copy()), self.mirrorings, first)
 
     def _keypoints(self, outputs: Outputs) -> tuple[Array, Array]:
         candidates, masses = (result.cpu().numpy().astype(float) for result in peaks(*outputs[:2]))

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import ndimage
 
 from ifo.arrays import Array
+from ifo.embed.pose.crops import shrunk
 from ifo.sim.camera import Camera
 from ifo.sim.skeleton import Skeleton, Y, Z
 
@@ -59,7 +60,7 @@ def match_scenery(
     shrink = min(1.0, 1.3 / cell_pixels)  # to about a pixel a cell, so that the warp does not alias
     to_small = np.array([[shrink, 0, (shrink - 1) / 2], [0, shrink, (shrink - 1) / 2], [0, 0, 1]]) @ camera.matrix
     pixels = (camera.project(points) + 0.5) * shrink - 0.5
-    smalls = [_shrunk(grey, shrink) for grey in greys]
+    smalls = [shrunk(grey, shrink) for grey in greys]
     live = _live_area(smalls, CELLS_PER_BODY * cell_pixels * shrink)
 
     @lru_cache(2)
@@ -96,14 +97,6 @@ def match_scenery(
         clear = (template.coverage() > (0.45 if skeleton.on_ground else 0.8)) & (best > 0.25) & (prominence > 0.04)
         matches.append(Match(rises[rise] + (cells - reach) @ axes, best, clear))
     return matches
-
-
-def _shrunk(grey: Array, factor: float) -> Array:
-    """Without aliasing. OpenCV averages several times faster by halves than by any other factor."""
-    halvings = round(-np.log2(factor))
-    for step in factor * 2**halvings, *[0.5] * halvings:
-        grey = cv2.resize(grey, None, fx=step, fy=step)
-    return grey
 
 
 def _live_area(greys: list[Array], body_pixels: float) -> Array:

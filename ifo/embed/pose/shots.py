@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ifo.arrays import Array
-from ifo.embed.pose.crops import box_around
+from ifo.embed.pose.crops import box_around, shrunk
 from ifo.embed.pose.finder import SEEN, Sighting
 from ifo.sim.skeleton import Skeleton
 
@@ -20,9 +20,7 @@ def without_repeats(frames: Iterable[tuple[float, Array]]) -> Iterator[tuple[flo
     """Drop the copies that a screen recorder makes when it runs faster than what it records."""
     last_seconds, last = -np.inf, None
     for seconds, frame in frames:
-        small = frame
-        for _ in range(2):  # OpenCV halves twice in a quarter of the time that it takes to quarter
-            small = cv2.resize(small, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        small = shrunk(frame, 1 / 4)
         if last is None or seconds - last_seconds > LONGEST_REPEAT or cv2.norm(small, last, cv2.NORM_INF) > 6:
             last_seconds, last = seconds, small
             yield seconds, frame
