@@ -52,6 +52,7 @@ class Imitation:
     lenient_rollouts: int = 360  # over which that cost rises from zero
     foresight: float = 1.25  # the horizon grows by this after each round whose policy has the gait, but falls,
     most_foresight: float = 4.0  # up to this in all
+    caution: float = 1.0  # the KL bound shrinks as this power of the horizon's growth
     guidance: float = 0.1  # the weight, at first, of cloning the actions that an inverse-dynamics model guesses
     guided_rollouts: int = 100  # over which it falls to zero
     first_try: float = 0.4  # of the usual budget, within which a gait must travel or be eased; 0 never eases it

@@ -15,7 +15,7 @@ from ifo.folders import check_folder, locked
 from ifo.policy import Policy
 from ifo.storage import read_arrays, read_json, write_arrays, write_bytes, write_json
 
-FORMAT = 4
+FORMAT = 5
 SETTINGS, METRICS, CHECKPOINT = "run.json", "metrics.jsonl", "checkpoint.safetensors"
 POLICY, DEMONSTRATION, ENCODER = "policy.safetensors", "demonstration.safetensors", "encoder.safetensors"
 SUMMARY, VIDEO, REPORT, MODES = "summary.json", "side_by_side.mp4", "report.html", "modes.json"
@@ -35,6 +35,7 @@ ADDED: dict[int, dict[str, dict[str, Any]]] = {
     },
     3: {"imitation": {"travel_weight": 1.0, "foresight": 1.0, "most_foresight": 1.0}},
     4: {"imitation": {"first_try": 0.0}},
+    5: {"imitation": {"caution": 0.0}},
 }
 
 

@@ -1,6 +1,7 @@
 """The second try at a gait that is beyond the robot."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from ifo.embed.pose.space import PoseSpace
 from ifo.learn.judge import cruising_speed, speed_under_way
 from ifo.learn.standing import Standing
 from ifo.policy import Policy
+from ifo.rewards.travel import Travelling
 from ifo.run import Run
 from ifo.sim.harness import Harness
 from ifo.sim.rollout import Collector, Episodes, Viewing
@@ -47,7 +49,16 @@ def test_an_eased_gait_keeps_its_rhythm_and_loses_its_lean_flight_and_haste():
     assert gentle[:, X] == pytest.approx(seconds)
     assert gentle[:, ROOT + 1] == pytest.approx(poses[:, ROOT + 1])
     assert skeleton.clearance(gentle).min(1) == pytest.approx(0)
-    assert (gentle[:, PITCH] < 0.3).all() and (gentle[:, ROOT] < -0.1).all()
+    assert (gentle[:, PITCH] < 0.35).all() and (gentle[:, ROOT] < -0.05).all()
+
+
+def test_travel_pays_less_the_further_the_body_tilts_from_the_clips():
+    views = np.zeros((3, 4, ROOT))
+    views[..., X], views[..., PITCH] = 0.02 * np.arange(3)[:, None], [0.1, 0.3, -0.4, 0.8]
+    style = SimpleNamespace(score=lambda _: (np.ones((2, 4)), None), rollouts=np.array(0))
+    reward = Travelling(style, stride=0.02, tilts=np.array([0.1, 0.3]), harnessed_steps=100)
+    rewards, _ = reward.score(SimpleNamespace(views=views, ages=np.full((2, 4), 9)))
+    assert rewards[0, 0] > 0 and rewards[0] / rewards[0, 0] == pytest.approx([1, 1, 0.5, 0.5])
 
 
 def test_a_standing_start_does_not_lower_the_judged_speed_but_a_stall_does():

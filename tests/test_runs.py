@@ -15,7 +15,7 @@ import ifo
 from ifo.config import Learning
 from ifo.errors import DamagedFileError, RunError
 from ifo.learn.loop import Learner
-from ifo.run import Run
+from ifo.run import FORMAT, Run
 
 CLIP = SAMPLES / "pendulum/episode_0.mp4"
 STORED = ROOT / "tests/data/run_format_1"
@@ -105,21 +105,22 @@ def test_a_run_leaves_a_video_and_a_page(finished):
     )
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_a_run_of_an_earlier_format_opens_without_its_videos(number):
     figures = ifo.eval(STORED.with_name(f"run_format_{number}"), episodes=1)
     assert figures["lengths"] == [1000]
     assert figures["imitation"]["pose_degrees"] < 3
 
 
-@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize("number", range(1, FORMAT))
 def test_a_run_of_an_earlier_format_trains_further_with_its_own_settings(tmp_path, number):
     run = shutil.copytree(stored := STORED.with_name(f"run_format_{number}"), tmp_path / "run")
     assert ifo.train(CLIP, PENDULUM, run, trim=(0, 2), steps=65_536 + 2048)["lengths"] == [1000] * 5
     assert Run(run).metrics()[:-1] == Run(stored).metrics()
     assert ("inverse_error" in Run(run).metrics()[-1]) == (number > 1)
     assert (Run(run).settings["imitation"]["foresight"] == 1) == (number < 3)
-    assert Run(run).settings["imitation"]["first_try"] == 0
+    assert Run(run).settings["imitation"]["caution"] == 0
+    assert (Run(run).settings["imitation"]["first_try"] == 0) == (number < 4)
 
 
 def test_an_expert_trains_further_with_its_own_settings(tmp_path, monkeypatch):

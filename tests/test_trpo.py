@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 import torch
+from conftest import PENDULUM, task_named
 from gymnasium.spaces import Box, Discrete
 from torch.distributions import kl_divergence
 from torch.nn.utils import parameters_to_vector
 
 from ifo.config import Learning
 from ifo.learn.advantages import advantages
+from ifo.learn.loop import Learner, Temper
 from ifo.learn.standing import Standing
 from ifo.learn.trpo import conjugate_gradient, fisher_product, trpo_step
 from ifo.networks import Actor
@@ -126,10 +128,26 @@ def test_a_close_gait_is_polished_for_less_long(cost, stops):
     assert standing.best_steps == 100 and standing.converged(least_patience=60) == stops
 
 
+def test_polishing_ends_on_time_though_the_gait_still_gains():
+    standing = Standing()
+    for standing.steps, cost, stops in (100, 0.7, False), (120, 0.6, False), (130, 0.5, True):
+        standing.record({"cost": cost, "close": True, "learned": True, "paced": True})
+        assert standing.converged(least_patience=60) == stops
+    assert standing.best_steps == 130
+
+
 def test_one_episode_that_stalls_makes_the_judge_wary():
     standing = Standing(steps=100)
     standing.record({"cost": 0.4, "learned": True, "speed_ratio": 0.9, "stalls": 0.1})
     assert standing.wary
+
+
+def test_a_temper_lengthens_the_horizon_and_shortens_the_step_from_the_settings():
+    learner = Learner(task_named(PENDULUM), Learning(discount=0.9, max_kl=0.04), torch.device("cpu"), Context())
+    for _ in range(2):
+        learner.adopt(Temper(most_noise=0.2, foresight=2, caution=4))
+    assert (learner.tempered.discount, learner.tempered.max_kl) == pytest.approx((0.95, 0.01))
+    assert learner.actor.log_std.exp().item() == pytest.approx(0.2)
 
 
 def test_a_rollout_of_an_earlier_policy_is_reweighted():

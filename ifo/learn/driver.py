@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from ifo.errors import IfoError
-from ifo.learn.loop import Learner
+from ifo.learn.loop import Learner, Temper
 from ifo.learn.standing import Standing
 from ifo.learn.state import restore_state, state_arrays
 from ifo.policy import Policy
@@ -38,9 +38,7 @@ class Recipe:
     least_patience: int  # steps without a meaningful gain before training stops by itself
     round_iterations: int
     one_round: bool = False  # for a method that takes no steps
-    least_noise: float = 0.0  # the bounds of the exploration noise
-    most_noise: Callable[[int], float] = lambda steps: np.inf
-    foresight: Callable[[int], float] = lambda slips: 1.0  # a factor on the horizon
+    temper: Callable[[int, int], Temper] = lambda steps, slips: Temper()  # after so many of this recipe's
     # What takes over, with fresh networks, if no policy has travelled within `first_try_steps`.
     second_try: Callable[[], "Recipe"] | None = None
     first_try_steps: int = 0
@@ -82,8 +80,7 @@ def train_in_rounds(run: Run, pool: Pool, recipe: Recipe, seed: int, budget: int
                 standing.reassess(recipe.judge(run.policy(), -np.inf, False))
                 limit = bar.total = budget or standing.steps + recipe.most_steps
             learner, own_steps = recipe.learner, standing.steps - standing.restart_steps
-            learner.actor.limit_noise(recipe.least_noise, recipe.most_noise(own_steps))
-            learner.look_ahead(recipe.foresight(standing.slips))
+            learner.adopt(recipe.temper(own_steps, standing.slips))
             pool.begin(recipe.episodes(own_steps), round_seed)
             iterations = min(recipe.round_iterations, -((standing.steps - limit) // learner.settings.rollout_steps))
             rows, snapshots, clock_zero = [], [], time.perf_counter() - standing.seconds

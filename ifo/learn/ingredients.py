@@ -15,7 +15,7 @@ from ifo.embed.ingest import Encoder
 from ifo.learn.driver import Recipe
 from ifo.learn.guide import Guide
 from ifo.learn.judge import Judge
-from ifo.learn.loop import Learner, learn
+from ifo.learn.loop import Learner, Temper, learn
 from ifo.learn.tracking_judge import TrackingJudge
 from ifo.policy import Context
 from ifo.rewards.discriminator import Comparison, Discriminator, compare_pairs
@@ -64,7 +64,6 @@ class Ingredients:
         task, settings, context = self.pool.task, self.imitation, learner.actor.context
         steps = context.clock_steps or min(round(settings.episode_seconds / task.step_seconds), task.episode_steps)
         starts = tuple(found for own in self.shown.by_mode if (found := self.encoder.starts(own)))
-        motors, scale = np.size(task.idle_action), self.scale
         return Recipe(
             learner,
             iterate,
@@ -72,15 +71,20 @@ class Ingredients:
             lambda _: Episodes(steps, context, starts, settings.start_share),
             self.own_judge or Judge(self.pool, self.shown),
             most_steps=self.most_steps,
-            least_patience=round((100_000 + 20_000 * motors) * scale),
+            least_patience=round((100_000 + 20_000 * np.size(task.idle_action)) * self.scale),
             round_iterations=16 if self.pool.viewing.kind == "pose" else 8,  # what a kill can cost: under 30 s
-            # A gait is learned fastest from its next second, but a fall can be several strides in coming.
-            foresight=lambda slips: min(settings.most_foresight, settings.foresight ** (slips / context.modes)),
-            # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
-            most_noise=lambda done: max(
-                settings.least_noise, settings.first_noise / 2 ** (done / scale / settings.noise_halving_steps)
-            ),
+            temper=self.temper,
         )
+
+    def temper(self, steps: int, slips: int) -> Temper:
+        settings = self.imitation
+        # Noise helps an agent pass for an irregular demonstration, so it would keep it, and stall without it.
+        noise = settings.first_noise / 2 ** (steps / self.scale / settings.noise_halving_steps)
+        # A gait is learned fastest from its next second, but a fall can be several strides in coming.
+        foresight = min(settings.most_foresight, settings.foresight ** (slips / len(self.shown.by_mode)))
+        # A longer horizon makes the gradient noisier, and bold steps along it would undo the gait.
+        caution = foresight**settings.caution
+        return Temper(most_noise=max(settings.least_noise, noise), foresight=foresight, caution=caution)
 
     def rewarded(self, learner: Learner, reward: RewardSource, parts: dict[str, nn.Module], guided: bool) -> Recipe:
         """TRPO on `reward`."""

@@ -17,10 +17,11 @@ REHEARSALS = 2  # episodes in each mode that judge each round's policy
 CONFIRMATIONS, WARY_CONFIRMATIONS = 8, 32  # that a promising one then plays
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 LAG_WEIGHT = 0.5  # of the share by which its speed is off
+OFF_PACE_COST = 0.04  # for any lag at all, so that a policy which keeps pace wins a near tie
 EASED_WEIGHT = 0.2  # of the distance from a gait that was eased
 # The distance that counts as learned is a share of an idle agent's, held within a range.
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
-MATCHED_DISTANCE, MATCHED_SHARE = 0.35, 0.25  # the same for a gait that needs no more training
+MATCHED_DISTANCE, MATCHED_SHARE = 0.3, 0.25  # the same for a gait that needs no more training
 LEAST_TRAVEL = 0.3  # m/s: slower clips set no speed to keep up with
 KEEPING_UP = 0.96, 1.15  # speeds as shares of the clips'
 CRUISE_SECONDS = 1.5  # a few strides, or a standing start
@@ -106,7 +107,7 @@ class Judge:
         paced = learned and np.isfinite(ratios).all() and not lags.any() and not stalls
         unlikeness = distances.mean() * (EASED_WEIGHT if self.eased else 1)
         return {
-            "cost": float(unlikeness + LAG_WEIGHT * lags.mean() + FALL_WEIGHT * falls),
+            "cost": float(unlikeness + LAG_WEIGHT * lags.mean() + OFF_PACE_COST * lags.any() + FALL_WEIGHT * falls),
             "close": bool(close),
             "learned": bool(learned),
             "paced": bool(paced),

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -26,25 +26,34 @@ from ifo.sim.task import Task
 ROLLOUTS_AHEAD = 2  # so the workers never wait for an update, and act by a policy that is one update old
 
 
+@dataclass(frozen=True)
+class Temper:
+    """How a round departs from the learner's settings."""
+
+    least_noise: float = 0.0  # the bounds of the exploration noise
+    most_noise: float = np.inf
+    foresight: float = 1.0  # a factor on the horizon
+    caution: float = 1.0  # a divisor of the KL bound
+
+
 class Learner(nn.Module):
     """The actor, its critic, and the update of both."""
 
     def __init__(self, task: Task, settings: Learning, device: torch.device, context: Context) -> None:
         super().__init__()
-        self.settings, self.device = settings, device
+        self.settings, self.tempered, self.device = settings, settings, device
         self.actor = Actor(task.observation_size, task.action_space, settings.hidden, settings.log_std, context)
         self.critic = Normalised(
             [task.observation_size + context.size, *[settings.critic_hidden] * 2, 1], nn.ReLU, output_gain=0.1
         )
         self.to(device)
-        self.look_ahead(1)
         self.optimiser = Adam(self.critic.parameters(), settings.critic_rate)
 
     def improve_actor(
         self, rollout: Rollout, acted: Policy, rewards: Array, afterlife: Array, guide: Guide | None = None
     ) -> tuple[float, Tensor]:
         """Returns the step's KL, and the critic's targets."""
-        discount, trace = self.discount, self.trace
+        discount, trace = self.tempered.discount, self.tempered.trace
         observations = self.flat(rollout.observations)
         self.actor.network.observe(observations)
         self.critic.observe(observations)
@@ -60,7 +69,7 @@ class Learner(nn.Module):
         choices, outputs = self.flat(rollout.choices), self.flat(acted.outputs(rollout.observations))
         chances = Actor.distribution(outputs, torch.as_tensor(acted.log_std, device=self.device)).log_prob(choices)
         penalty = guide.penalty(self.actor) if guide else None
-        kl = trpo_step(self.actor, observations, choices, chances, standardised, self.settings, penalty)
+        kl = trpo_step(self.actor, observations, choices, chances, standardised, self.tempered, penalty)
         return kl, self.flat((gains + values).astype(np.float32))
 
     def improve_critic(self, rollout: Rollout, targets: Tensor) -> float:
@@ -71,10 +80,15 @@ class Learner(nn.Module):
                 self.optimiser.descend(loss)
         return loss.item()
 
-    def look_ahead(self, factor: float) -> None:
-        """Lengthen the settings' horizons. The trace's grows by less, since it costs variance."""
-        self.discount = 1 - (1 - self.settings.discount) / factor
-        self.trace = 1 - (1 - self.settings.trace) / factor**0.5
+    def adopt(self, temper: Temper) -> None:
+        """The trace's horizon grows by less than the discount's, since it costs variance."""
+        self.actor.limit_noise(temper.least_noise, temper.most_noise)
+        self.tempered = replace(
+            self.settings,
+            discount=1 - (1 - self.settings.discount) / temper.foresight,
+            trace=1 - (1 - self.settings.trace) / temper.foresight**0.5,
+            max_kl=self.settings.max_kl / temper.caution,
+        )
 
     def flat(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.device).flatten(0, 1)

@@ -12,6 +12,7 @@ from ifo.embed.pose.easing import eased, walking_speed
 from ifo.learn.driver import Recipe
 from ifo.learn.ingredients import Ingredients
 from ifo.learn.judge import Judge
+from ifo.learn.loop import Temper
 from ifo.rewards.travel import Travelling
 from ifo.sim.harness import Harness, takes_a_harness
 from ifo.sim.rollout import Episodes
@@ -19,7 +20,10 @@ from ifo.sim.skeleton import PITCH
 
 HARNESS_SHARE, BUDGET_SHARE = 0.6, 1.25  # of the usual budget: the steps in the harness, and in all
 START_SHARE, FORESIGHT = 0.2, 1.9
-LEAST_NOISE = 0.32  # with less, the agent settles on its first timid steps
+# The floor under the exploration noise, by the steps so far over those in the harness. With less at first, the agent
+# settles on its first timid steps. With more at last, it keeps its steps short enough to survive the noise.
+NOISE_PROGRESS, LEAST_NOISES = (0.9, 1.45, 2), (0.32, 0.16, 0.08)
+BOLD_PROGRESS = 1.33  # after which the KL bound shrinks
 
 
 def with_second_try(given: Ingredients, first: Recipe) -> Recipe:
@@ -34,22 +38,21 @@ def with_second_try(given: Ingredients, first: Recipe) -> Recipe:
 def _eased_recipe(given: Ingredients, shown_speed: float) -> Recipe:
     task, skeleton = given.pool.task, given.pool.task.robot()[1]
     speed = walking_speed(skeleton, shown_speed)
+    tilts = np.percentile(np.concatenate(given.shown.tracks)[:, PITCH], [5, 95])
     shown = eased(given.shown, skeleton, speed / shown_speed)
     given = replace(given, shown=shown, own_judge=Judge(given.pool, shown, eased=True))
     harness = Harness(speed, pitch=float(np.concatenate(shown.tracks)[:, PITCH].mean()))
     discriminator = given.of_pairs(shown)
-    reward = Travelling(discriminator, speed * task.step_seconds, round(HARNESS_SHARE * given.most_steps))
+    reward = Travelling(discriminator, speed * task.step_seconds, tilts, round(HARNESS_SHARE * given.most_steps))
     recipe = given.rewarded(given.learner(), reward, {"reward": discriminator}, guided=True)
 
     def episodes(done: int) -> Episodes:
         faded = harness.faded(done / reward.harnessed_steps)
         return replace(recipe.episodes(done), start_share=START_SHARE, harness=faded)
 
-    return replace(
-        recipe,
-        episodes=episodes,
-        most_steps=round(BUDGET_SHARE * given.most_steps),
-        least_noise=LEAST_NOISE,
-        most_noise=lambda _: np.inf,
-        foresight=lambda _: FORESIGHT,
-    )
+    def temper(steps: int, slips: int) -> Temper:
+        progress = steps / reward.harnessed_steps
+        least_noise = float(np.interp(progress, NOISE_PROGRESS, LEAST_NOISES))
+        return Temper(least_noise, foresight=FORESIGHT, caution=max(1, progress / BOLD_PROGRESS))
+
+    return replace(recipe, episodes=episodes, temper=temper, most_steps=round(BUDGET_SHARE * given.most_steps))

@@ -20,6 +20,7 @@ class Standing:
     best_steps: int = 0
     learned: bool = False
     paced: bool = False  # the kept policy travels as fast as the clips
+    paced_steps: int = 0  # when one first did
     matched: bool = False  # the kept policy is so close that more training would not show
     steady: bool = True  # the latest policy, too, moves like the demonstration
     fall_steps: int = 0  # when a judged policy last fell or stalled
@@ -43,6 +44,8 @@ class Standing:
         if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
             return False
         self.learned, self.paced, self.matched = (bool(verdict.get(name)) for name in ("learned", "paced", "matched"))
+        if self.paced and not self.paced_steps:
+            self.paced_steps = self.steps
         self.best_cost, self.best_steps = min(self.best_cost, verdict["cost"]), self.steps
         return True
 
@@ -73,5 +76,5 @@ class Standing:
     def converged(self, least_patience: int) -> bool:
         stalled = self.steps - self.gain_steps >= max(least_patience, self.gain_steps / 3)
         polishing = least_patience / (4 if self.best_cost < FINE_COST else 2)
-        polished = self.paced and self.steady and self.steps - self.best_steps >= polishing
+        polished = self.paced and self.steady and self.steps - self.paced_steps >= polishing
         return self.matched or polished or (self.learned and stalled)

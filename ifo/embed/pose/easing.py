@@ -9,7 +9,7 @@ from ifo.embed.demonstration import Demonstration
 from ifo.sim.skeleton import PITCH, Skeleton, X, Z
 
 WALKING_FROUDE = 0.38  # a brisk walk's speed, over √(gravity × size)
-SLACK = 0.24  # radians: a joint that rests on its stop can correct the balance only one way
+SLACK = 0.1  # radians: a joint that rests on its stop can correct the balance only one way
 
 
 def walking_speed(skeleton: Skeleton, shown_speed: float) -> float:
