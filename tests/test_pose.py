@@ -227,7 +227,7 @@ def test_legs_that_meet_are_taken_to_pass_unless_their_colours_show_that_they_bo
 def test_a_look_in_the_mirror_finds_the_same_keypoints():
     finder = PoseEncoder(task_named("AntBulletEnv-v0"), torch.device("cpu")).finder
     _, frame = next(islice(ifo.read_frames(SAMPLES / "ant/episode_0.mp4"), 90, None))
-    crops = [cut(frame, finder.search(frame))]
+    crops = cut(frame, finder.search(frame))[None]
     with torch.inference_mode():
         first = finder._outputs(crops)
         direct, mirrored = (finder._keypoints(own)[0] for own in (first, finder._second_opinion(crops, first)))
