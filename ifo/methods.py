@@ -31,8 +31,9 @@ from ifo.rewards.task_reward import ConstantReward, TrueReward
 from ifo.rewards.tracking import Tracking
 from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
-from ifo.sim.rollout import Episodes, Viewing
+from ifo.sim.rollout import Episodes
 from ifo.sim.task import Task
+from ifo.sim.viewing import Viewing
 
 EXPERT_EPISODES, EXPERT_SEED = 6, 10_000  # other seeds than `eval` uses
 PRIVILEGED = "gail", "bc"  # they read true states and actions, which no video holds

@@ -47,7 +47,10 @@ class Normalised(nn.Module):
         return [layer for layer in self.layers if isinstance(layer, nn.Linear)]
 
     def forward(self, observations: Tensor) -> Tensor:
-        return self.layers((observations - self.mean) / self.std)
+        return self.layers(self.standardised(observations))
+
+    def standardised(self, observations: Tensor) -> Tensor:
+        return (observations - self.mean) / self.std
 
     @torch.no_grad()
     def observe(self, observations: Tensor) -> None:

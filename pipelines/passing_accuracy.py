@@ -22,8 +22,8 @@ from ifo.embed.stored import stored_demonstration
 from ifo.learn.state import restore_state
 from ifo.rewards.posterior import Posterior
 from ifo.run import Run
-from ifo.sim.rollout import thumbnail
 from ifo.sim.task import open_task
+from ifo.sim.viewing import thumbnail
 from pipelines.driving import COURSES, TRAINING_SEEDS, UNSEEN_SEEDS, clips, side_of, train
 from pipelines.tables import SEEDS
 

@@ -30,7 +30,7 @@ from pipelines.timing import timed
 
 TABLE, WORK = Path("docs/race.csv"), Path("runs/race")
 PEERS = "trpo", "gail"
-SEEDS, EPISODES = 5, 5
+SEEDS, EPISODES, LIMIT_EPISODES = 5, 5, 20
 PATIENCE = 4  # a peer is stopped at this many times ifo's seconds: it has then lost by more than any target asks
 
 
@@ -45,11 +45,10 @@ def physics_speed(robot: str) -> float:
 
     bullet.stepSimulation = timed_step
     with closing(Stage(open_task(RECIPES[robot].env))) as stage:
-        stage.mean_return(ifo.load(DEMONSTRATORS / robot), EPISODES)
+        stage.mean_return(ifo.load(DEMONSTRATORS / robot), LIMIT_EPISODES)
     return len(spent) / sum(spent)
 
 
-@functools.cache
 def limit(robot: str) -> float:
     with ProcessPoolExecutor(cpu_count(), get_context("spawn")) as processes:
         return sum(processes.map(physics_speed, [robot] * cpu_count()))
@@ -92,7 +91,9 @@ def ours(env: str, clips: Path, target: float, seed: int) -> dict[str, Any]:
 def race(robot: str, seed: int) -> dict[str, Any]:
     env, clips = RECIPES[robot].env, stock_clips(robot)
     target = floor(env) + 0.9 * (demonstrator_return(robot) - floor(env))
+    limits = [limit(robot)]  # on either side of ifo's run, since a machine's speed drifts
     row = {"target": round(target)} | ours(env, clips, target, seed)
+    limits.append(limit(robot))
     processes, seconds = fastest_processes(env), PATIENCE * (row["ifo_seconds"] or row["ifo_stops"])
     run = functools.partial(
         run_peer, env=env, seed=seed, clips=clips, processes=processes, target=target, seconds=seconds
@@ -104,7 +105,7 @@ def race(robot: str, seed: int) -> dict[str, Any]:
     return row | {
         "peer_processes": processes,
         "recipe_steps_per_second": round(recipe_speed(env, clips)),
-        "limit": round(limit(robot)),
+        "limit": round(sum(limits) / 2),
         "cores": cpu_count(),
     }
 

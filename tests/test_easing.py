@@ -19,8 +19,9 @@ from ifo.policy import Policy
 from ifo.rewards.travel import Travelling
 from ifo.run import Run
 from ifo.sim.harness import Harness
-from ifo.sim.rollout import Collector, Episodes, Viewing
+from ifo.sim.rollout import Collector, Episodes
 from ifo.sim.skeleton import PITCH, ROOT, X, Z
+from ifo.sim.viewing import Viewing
 
 WALKER = "Walker2DBulletEnv-v0"
 ROUND = 16 * 256
@@ -35,7 +36,9 @@ def test_a_harness_tows_the_robot_but_never_in_a_rehearsal():
         collector.begin(Episodes(1000, harness=harness), seed=0)
         metres.append(collector.collect(limp, 12)[0].views[-1, :, X].mean())
         collector.begin(Episodes(1000, harness=harness), seed=0)
-        rehearsed.append(collector.rehearse(limp, np.zeros(1, int), False)[0].views)
+        collector.start_rehearsal(limp, np.zeros(1, int))
+        collector.rehearse(task.episode_steps, until_a_fall=False)
+        rehearsed.append(collector.rehearsals()[0].views)
     assert metres[1] > metres[0] + 0.02
     assert rehearsed[1] == pytest.approx(rehearsed[0], abs=1e-3)
 

@@ -1,5 +1,6 @@
 import gc
 import json
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -15,13 +16,16 @@ from ifo.errors import IfoError
 from ifo.networks import Actor
 from ifo.policy import Context
 from ifo.sim.batch import Batch
+from ifo.sim.bullet import bullet
 from ifo.sim.camera import Camera
 from ifo.sim.model_env import ModelEnv
-from ifo.sim.pool import Pool
-from ifo.sim.rollout import Collector, Episodes, Viewing
+from ifo.sim.pool import VIEWS_BETWEEN_CHECKS, Pool
+from ifo.sim.rollout import Collector, Episodes
+from ifo.sim.skeleton import Z
 from ifo.sim.symmetry import symmetries
 from ifo.sim.task import make_env, open_task
-from ifo.sim.walkers import WalkerBatch
+from ifo.sim.viewing import Viewing
+from ifo.sim.walkers import STOCK_WALKERS, WalkerBatch
 from pipelines.samples import DEMONSTRATORS, RECIPES
 
 WALKERS = [f"{name}BulletEnv-v0" for name in ("Hopper", "Walker2D", "HalfCheetah", "Ant")]
@@ -63,6 +67,20 @@ def test_the_fast_path_matches_the_stock_environment(env):
             assert fast.true_rewards() == pytest.approx(stock.true_rewards(), abs=1e-3)
         assert np.abs(fast.picture(1).astype(int) - stock.picture(1)).mean() < 1
     fast.close()
+
+
+@pytest.mark.parametrize("env", WALKERS[:2])
+def test_links_that_ignore_the_floor_cannot_reach_it_before_an_episode_ends(env):
+    task = task_named(env)
+    batch = WalkerBatch(task, 1, 0)
+    (client,) = batch.clients
+    hanging = task.skeleton.rest.copy()  # straight down, which is as low as they reach
+    hanging[Z] = 0.78
+    assert batch.stock.robot.alive_bonus(hanging[Z], 0) < 0
+    batch.body.place(client, hanging)
+    for name in STOCK_WALKERS[task.spec.entry_point]:
+        assert bullet.getAABB(batch.body.id, batch.twin.names.index(name), client)[0][Z] > 0.02
+    batch.close()
 
 
 @pytest.mark.parametrize("robot", ["hopper", "walker2d", "half_cheetah", "ant"])
@@ -118,6 +136,21 @@ def test_pairs_never_span_a_reset_but_do_span_rollouts():
     for step in range(lag, 100):
         assert np.array_equal(paired[step], ~ended[step - lag : step].any(0))
     assert np.array_equal(second.views[:lag], first.views[-lag:])
+
+
+def test_one_fall_ends_the_rehearsals_of_every_worker(monkeypatch):
+    monkeypatch.setattr("ifo.sim.pool.cpu_count", lambda: 2)
+    hopping = ifo.load(DEMONSTRATORS / "hopper")
+    first, *later = hopping.weights
+    numbed_in_mode_1 = np.vstack([first, 0 * first[0], 100 + first[0]])
+    policy = replace(hopping, weights=(numbed_in_mode_1, *later), context=Context(modes=2))
+    with Pool(task_named(HOPPER), Viewing("pose", lag=8), 4) as pool:
+        pool.begin(Episodes(20), seed=0)
+        whole, cut = pool.rehearse(policy, 1), pool.rehearse(policy, 1, until_a_fall=True)
+        assert len(pool.rehearse(policy, 3)) == 6 and len(pool.rehearse(policy, 3, until_a_fall=True)) == 4
+    assert [own.terminated for own in whole + cut] == [False, True] * 2
+    assert len(whole[0].actions) == len(whole[0].views) == 1000
+    assert len(cut[0].actions) < len(cut[1].actions) + VIEWS_BETWEEN_CHECKS
 
 
 def test_an_imitation_pool_refuses_to_tell_the_true_reward():

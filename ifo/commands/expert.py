@@ -22,8 +22,8 @@ from ifo.results import Result
 from ifo.run import SUMMARY, Run
 from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
-from ifo.sim.rollout import Viewing
 from ifo.sim.task import open_task
+from ifo.sim.viewing import Viewing
 from ifo.storage import write_json
 
 

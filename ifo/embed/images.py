@@ -11,7 +11,7 @@ from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration, Stretch
 from ifo.embed.reading import Reading, Status
 from ifo.sim.pool import Pool
-from ifo.sim.rollout import thumbnail
+from ifo.sim.viewing import thumbnail
 
 BATCH = 64
 STYLE_UNIT = 0.8

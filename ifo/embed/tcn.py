@@ -17,7 +17,7 @@ from ifo.devices import seeded
 from ifo.embed.frames import prepared_frames
 from ifo.errors import DamagedFileError, FootageError
 from ifo.progress import progress
-from ifo.sim.rollout import thumbnail
+from ifo.sim.viewing import thumbnail
 from ifo.storage import cache_folder, read_arrays, write_arrays
 from ifo.video.find import Clip
 

@@ -10,7 +10,8 @@ from ifo.embed.likeness import likeness
 from ifo.learn.standing import FAIR_SPEED
 from ifo.policy import Policy
 from ifo.sim.pool import Pool
-from ifo.sim.rollout import Episodes, Rehearsal
+from ifo.sim.rehearsal import Rehearsal
+from ifo.sim.rollout import Episodes
 from ifo.sim.skeleton import X
 
 REHEARSALS = 2  # episodes in each mode that judge each round's policy

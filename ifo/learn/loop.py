@@ -73,10 +73,11 @@ class Learner(nn.Module):
         return kl, self.flat((gains + values).astype(np.float32))
 
     def improve_critic(self, rollout: Rollout, targets: Tensor) -> float:
-        observations = self.flat(rollout.observations)
+        inputs, size = self.critic.standardised(self.flat(rollout.observations)), self.settings.critic_batch
         for _ in range(self.settings.critic_epochs):
-            for batch in torch.randperm(len(targets)).split(self.settings.critic_batch):
-                loss = nn.functional.mse_loss(self.critic(observations[batch])[:, 0], targets[batch])
+            order = torch.randperm(len(targets))
+            for batch, wanted in zip(inputs[order].split(size), targets[order, None].split(size), strict=True):
+                loss = nn.functional.mse_loss(self.critic.layers(batch), wanted)
                 self.optimiser.descend(loss)
         return loss.item()
 

@@ -6,7 +6,7 @@ from ifo.learn.judge import CLOSE_SHARE, REHEARSALS, idle_rehearsals
 from ifo.policy import Policy
 from ifo.rewards.tracking import FURTHEST, Tracking
 from ifo.sim.pool import Pool
-from ifo.sim.rollout import Rehearsal
+from ifo.sim.rehearsal import Rehearsal
 
 
 class TrackingJudge:

@@ -39,7 +39,7 @@ def fisher_product(actor: Actor, observations: Tensor) -> Callable[[Tensor], Ten
     Written out, it takes a third of the time of differentiating the KL twice.
     """
     network = actor.network
-    linears, inputs = network.linears, [(observations - network.mean) / network.std]
+    linears, inputs = network.linears, [network.standardised(observations)]
     for linear in linears[:-1]:
         inputs.append(linear(inputs[-1]).tanh())
     slopes = [1 - hidden.square() for hidden in inputs[1:]]

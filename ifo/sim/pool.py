@@ -10,11 +10,14 @@ from joblib import cpu_count
 from ifo.arrays import Array
 from ifo.errors import IfoError
 from ifo.policy import Policy
-from ifo.sim.rollout import Collector, Episodes, Rehearsal, Rollout, Viewing
+from ifo.sim.rehearsal import Rehearsal
+from ifo.sim.rollout import Collector, Episodes, Rollout
 from ifo.sim.task import Task
+from ifo.sim.viewing import Viewing
 from ifo.sim.workers import Workers
 
 MIN_ENVIRONMENTS_PER_WORKER = 2
+VIEWS_BETWEEN_CHECKS = 50  # of whether another worker's robot has fallen, where one fall ends all episodes
 
 
 class Pool:
@@ -59,15 +62,30 @@ class Pool:
     def rehearse(self, policy: Policy | None, episodes: int, until_a_fall: bool = False) -> list[Rehearsal]:
         """That many episodes in each of the policy's modes."""
         modes = np.tile(np.arange(policy.context.modes if policy else 1), episodes)
-        shares = np.array_split(modes, min(len(modes), len(self.sizes)))
-        return list(chain(*self.workers.ask(Collector.rehearse, [(policy, share, until_a_fall) for share in shares])))
+        rehearsals: list[Rehearsal] = []
+        for first in range(0, len(modes), sum(self.sizes)):
+            rehearsals += self._rehearse_together(policy, modes[first : first + sum(self.sizes)], until_a_fall)
+            if until_a_fall and any(rehearsal.terminated for rehearsal in rehearsals):
+                break
+        return rehearsals
+
+    def _rehearse_together(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
+        shares, length = self._shared_out(modes), self.task.episode_steps
+        self.workers.start(Collector.start_rehearsal, [(policy, share) for share in shares])
+        part = VIEWS_BETWEEN_CHECKS * self.viewing.stride if until_a_fall else length
+        for _ in range(0, length, part):
+            if any(self.workers.ask(Collector.rehearse, [(part, until_a_fall)] * len(shares))):
+                break
+        return list(chain(*self.workers.ask(Collector.rehearsals, [()] * len(shares))))
 
     def film(self, policy: Policy, seconds: float, fps: float) -> Callable[[], list[list[Array]]]:
         """Start filming each of the policy's modes, as the pool's last job. The result waits for their frames."""
-        shares = np.array_split(np.arange(policy.context.modes), min(policy.context.modes, len(self.sizes)))
+        shares = self._shared_out(np.arange(policy.context.modes))
         self.workers.start(Collector.film, [([*map(policy.in_mode, share)], seconds, fps) for share in shares])
         return lambda: list(chain(*self.workers.replies()))
 
     def terminal(self, poses: Array) -> Array:
-        parts = np.array_split(poses, min(len(poses), len(self.sizes)))
-        return np.concatenate(self.workers.ask(Collector.terminal, [(part,) for part in parts]))
+        return np.concatenate(self.workers.ask(Collector.terminal, [(share,) for share in self._shared_out(poses)]))
+
+    def _shared_out(self, rows: Array) -> list[Array]:
+        return np.array_split(rows, min(len(rows), len(self.sizes)))

@@ -3,29 +3,19 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, fields
-from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
 
 from ifo.arrays import Array
 from ifo.policy import Context, Policy
 from ifo.sim.episodes import Stage
 from ifo.sim.harness import Harness
+from ifo.sim.rehearsal import Rehearsal, Rehearsing
 from ifo.sim.task import Task
+from ifo.sim.viewing import Viewing
 from ifo.sim.walkers import fastest_batch
 
-IMAGE_SIZE = 64  # pixels
 SWITCH_SHARE = 0.4  # of the episodes of a gait that run their time, these carry on under another code
-
-
-@dataclass(frozen=True)
-class Viewing:
-    """What the reward source is shown of the agent."""
-
-    kind: Literal["pose", "image", "reward"]  # "reward" shows nothing, and keeps the true reward on request
-    stride: int = 1  # steps from one view to the next
-    lag: int = 0  # views from the first of a pair to the second
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +57,6 @@ class Rollout:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls)))
 
 
-class Rehearsal(NamedTuple):
-    """One deterministic episode from the stock start."""
-
-    mode: int
-    views: Array  # [steps / stride, ...]
-    actions: Array  # [steps, ...]
-    terminated: bool
-
-
 class Collector:
     """Keeps a batch of episodes going from one rollout to the next."""
 
@@ -111,57 +92,35 @@ class Collector:
             if self.viewing.kind == "reward":
                 rewards.append(self.batch.true_rewards())
             if step % stride == 0:
-                views.append(self._view(self.size))
+                views.append(self.viewing.glance(self.batch, self.size))
                 paired.append(self.views_since_reset > lag)
             self.observations = next_observations.copy()
-            for index in np.flatnonzero(ended):
+            for index in ended.nonzero()[0].tolist():
                 alive = not (terminated[index] or truncated[index])
                 if alive and len(self.episodes.starts) > 1 and self.random.random() < SWITCH_SHARE:
-                    self._switch(int(index))
+                    self._switch(index)
                 else:
-                    self._restart(int(index))
+                    self._restart(index)
         self.recent_views = views[len(views) - lag :]
         views = [views[0]] * (lag + len(paired) - len(views)) + views
         inputs, choices, observations, terminated, ended, modes, ages = map(np.array, zip(*rows, strict=True))
         next_inputs = policy.context.inputs(observations, modes, ages)
         stepped = inputs, choices, next_inputs, terminated, ended, modes, ages
-        rollout = Rollout(*stepped, self._stack(views), np.array(paired))
+        rollout = Rollout(*stepped, self.viewing.views(self.batch, views), np.array(paired))
         return rollout, np.array(rewards) if rewards else None
 
-    def rehearse(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
-        """An episode in each of `modes`, or an idle one without a policy. Training needs a new `begin` afterwards."""
-        rehearsals: list[Rehearsal] = []
-        for first in range(0, len(modes), self.size):
-            if not (until_a_fall and any(rehearsal.terminated for rehearsal in rehearsals)):
-                rehearsals += self._rehearse_together(policy, modes[first : first + self.size], until_a_fall)
-        return rehearsals
+    def start_rehearsal(self, policy: Policy | None, modes: Array) -> None:
+        """Training needs a new `begin` afterwards."""
+        self.rehearsing = Rehearsing(self.batch, self.viewing, policy, modes)
+        self._attach(self.episodes.harness and self.episodes.harness.faded(1), range(len(modes)))
 
-    def _rehearse_together(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
-        count, stride = len(modes), self.viewing.stride
-        observations = np.array([self.batch.reset(index) for index in range(count)], dtype=np.float32)
-        self._attach(self.episodes.harness and self.episodes.harness.faded(1), range(count))
-        action = np.array([self.task.idle_action] * count)
-        lengths, over, fell = np.zeros(count, dtype=int), np.zeros(count, dtype=bool), np.zeros(count, dtype=bool)
-        views, actions = [], []
-        for step in range(self.task.episode_steps):
-            if policy:
-                action = policy.to_action(policy.choose(policy.context.inputs(observations, modes, step), None))
-            observations, terminated, truncated = self.batch.step(action)
-            actions.append(action)
-            if (step + 1) % stride == 0:
-                views.append(self._view(count))
-            lengths += ~over
-            fell |= terminated & ~over
-            over |= terminated | truncated
-            if views and (over.all() or (until_a_fall and fell.any())):
-                break
-            for ended in np.flatnonzero(terminated | truncated):  # an environment need not survive a step past its end
-                observations[ended] = self.batch.reset(int(ended))
-        seen, done = self._stack(views), np.array(actions)
-        return [
-            Rehearsal(int(modes[index]), seen[: max(length // stride, 1), index], done[:length, index], fell[index])
-            for index, length in enumerate(lengths)
-        ]
+    def rehearse(self, steps: int, until_a_fall: bool) -> bool:
+        """So many steps further. Returns whether an episode has ended in a fall."""
+        self.rehearsing.play(steps, until_a_fall)
+        return self.rehearsing.fell
+
+    def rehearsals(self) -> list[Rehearsal]:
+        return self.rehearsing.rehearsals()
 
     def film(self, policies: list[Policy], seconds: float, fps: float) -> list[list[Array]]:
         """Each one's frames in the environment itself. This comes last: not every environment can be open twice."""
@@ -201,20 +160,3 @@ class Collector:
         count = self.episodes.context.modes
         self.modes[index] = (self.modes[index] + self.random.integers(1, count)) % count
         self.ages[index], self.lifespans[index], self.views_since_reset[index] = 0, self.episodes.steps, 0
-
-    def _view(self, count: int) -> Array:
-        if self.viewing.kind == "pose":
-            return self.batch.readings(count)
-        if self.viewing.kind == "image":
-            return np.array([thumbnail(self.batch.picture(index)) for index in range(count)])
-        return np.zeros((count, 0))
-
-    def _stack(self, views: list[Array]) -> Array:
-        return self.task.robot()[0].poses(np.array(views)) if self.viewing.kind == "pose" else np.array(views)
-
-
-def thumbnail(frame: Array) -> Array:
-    """A frame as an image encoder sees it, whether it comes from a video or from the agent."""
-    return cv2.resize(
-        np.ascontiguousarray(frame, dtype=np.uint8), (IMAGE_SIZE, IMAGE_SIZE), interpolation=cv2.INTER_AREA
-    )

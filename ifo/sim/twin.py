@@ -17,6 +17,7 @@ from ifo.sim.body import find_body, joint_infos
 from ifo.sim.bullet import bullet, quiet, set_up_world
 
 FLOOR = 0  # its body's number
+MOVING, STATIC = 1, 2  # Bullet's groups of colliders
 CONTACT_CORRECTION, CONTACT_SHARE = 0.9, 0.02  # as in the stock scene. PyBullet cannot be asked for them
 KINDS = {bullet.JOINT_REVOLUTE: "continuous", bullet.JOINT_PRISMATIC: "prismatic", bullet.JOINT_FIXED: "fixed"}
 
@@ -24,7 +25,8 @@ KINDS = {bullet.JOINT_REVOLUTE: "continuous", bullet.JOINT_PRISMATIC: "prismatic
 class Twin:
     """It takes its measures from a stock environment, whose joints it leaves at zero."""
 
-    def __init__(self, stock: Any, client: int) -> None:
+    def __init__(self, stock: Any, client: int, aloft: tuple[str, ...] = ()) -> None:
+        """The links named in `aloft` cannot reach the floor before an episode ends, so it is not looked for."""
         body = find_body(client).id
         infos = joint_infos(body, client)
         self.engine = bullet.getPhysicsEngineParameters(client)
@@ -51,8 +53,10 @@ class Twin:
 
         model = ElementTree.parse(Path(pybullet_data.getDataPath(), "mjcf", stock.robot.model_xml))
         origins, parts = frames[[*hangs_by.values(), -1]], []
+        self.touching = []  # for each link, whether it can touch the floor
         for link in kept:
             geoms = model.findall(f".//body[@name='{names[link]}']/geom")
+            self.touching.append(bool(geoms) and names[link] not in aloft)
             parts.append(_link(names[link], dynamics[link], geoms, frames[link] - origins[link]))
             if link >= 0:
                 info = infos[hangs_by[link]]
@@ -71,8 +75,10 @@ class Twin:
             Path(folder, "twin.urdf").write_text(self.urdf)
             flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_MAINTAIN_LINK_ORDER
             body = bullet.loadURDF(f"{folder}/twin.urdf", self.start, flags=flags, physicsClientId=client)
-        for link, friction in enumerate(self.frictions, start=-1):
+        for link, (friction, touching) in enumerate(zip(self.frictions, self.touching, strict=True), start=-1):
             bullet.changeDynamics(body, link, lateralFriction=friction, physicsClientId=client)
+            # Links never collide with each other, but would be paired up in every step before PyBullet saw that.
+            bullet.setCollisionFilterGroupMask(body, link, MOVING, STATIC * touching, client)
         joints = range(len(self.names))
         bullet.setJointMotorControlArray(
             body, joints, bullet.VELOCITY_CONTROL, forces=[0] * len(joints), physicsClientId=client

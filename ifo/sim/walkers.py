@@ -16,9 +16,15 @@ from ifo.sim.bullet import bullet
 from ifo.sim.task import Task
 from ifo.sim.twin import FLOOR, Twin
 
+# Each with the links that cannot reach the floor from the least height at which its episodes go on.
 STOCK_WALKERS = {
-    f"pybullet_envs_gymnasium.gym_locomotion_envs:{name}BulletEnv"
-    for name in ("Hopper", "Walker2D", "HalfCheetah", "Ant")
+    f"pybullet_envs_gymnasium.gym_locomotion_envs:{name}BulletEnv": aloft
+    for name, aloft in (
+        ("Hopper", ("torso", "thigh")),
+        ("Walker2D", ("torso", "thigh", "thigh_left")),
+        ("HalfCheetah", ()),
+        ("Ant", ()),
+    )
 }
 START_ANGLE = 0.1  # a stock episode starts with each joint within this of zero
 
@@ -29,7 +35,7 @@ class WalkerBatch:
     def __init__(self, task: Task, size: int, seed: int, render_mode: str | None = None) -> None:
         self.task, self.original = task, Batch(task, 1, seed, render_mode)
         self.stock = self.original.envs[0].unwrapped
-        self.twin = Twin(self.stock, self.original.clients[0])
+        self.twin = Twin(self.stock, self.original.clients[0], STOCK_WALKERS[str(task.spec.entry_point)])
         self.clients = [self.twin.connect() for _ in range(size)]
         self.body = find_body(self.clients[0])
         self.at_rest = [bullet.saveState(client) for client in self.clients]
@@ -165,5 +171,8 @@ class WalkerBatch:
         return math.hypot(self.stock.walk_target_x - sum(xs) / parts, sum(ys) / parts)
 
 
-def fastest_batch(task: Task, size: int, seed: int, render_mode: str | None = None) -> Batch | WalkerBatch:
+AnyBatch = Batch | WalkerBatch
+
+
+def fastest_batch(task: Task, size: int, seed: int, render_mode: str | None = None) -> AnyBatch:
     return (WalkerBatch if task.spec.entry_point in STOCK_WALKERS else Batch)(task, size, seed, render_mode)
