@@ -15,7 +15,7 @@ from ifo.folders import check_folder, locked
 from ifo.policy import Policy
 from ifo.storage import read_arrays, read_json, write_arrays, write_bytes, write_json
 
-FORMAT = 5
+FORMAT = 6
 SETTINGS, METRICS, CHECKPOINT = "run.json", "metrics.jsonl", "checkpoint.safetensors"
 POLICY, DEMONSTRATION, ENCODER = "policy.safetensors", "demonstration.safetensors", "encoder.safetensors"
 SUMMARY, VIDEO, REPORT, MODES = "summary.json", "side_by_side.mp4", "report.html", "modes.json"
@@ -36,6 +36,7 @@ ADDED: dict[int, dict[str, dict[str, Any]]] = {
     3: {"imitation": {"travel_weight": 1.0, "foresight": 1.0, "most_foresight": 1.0}},
     4: {"imitation": {"first_try": 0.0}},
     5: {"imitation": {"caution": 0.0}},
+    6: {},
 }
 
 
@@ -101,6 +102,9 @@ class Run:
         if not (self.path / CHECKPOINT).is_file():
             return None
         arrays, standing = read_arrays(self.path / CHECKPOINT)
+        if standing.get("restart_steps") and "reward/weights/rollouts" in arrays:
+            # Before format 6 a second try's discriminator compared angles. One of outlines takes over its count.
+            arrays["outline/weights/rollouts"], standing["best_cost"] = arrays["reward/weights/rollouts"], math.nan
         # Format 4 added "travelled", and reckons costs otherwise than the earlier ones.
         return arrays, standing if "travelled" in standing else standing | {"best_cost": math.nan}
 

@@ -1,22 +1,24 @@
 """The second try at a gait that is beyond the robot."""
 
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from conftest import HOPPER, SAMPLES, task_named
 
 import ifo
 from ifo import methods
 from ifo.config import tuning
 from ifo.embed.demonstration import Demonstration, Stretch
-from ifo.embed.pose.easing import eased
+from ifo.embed.pose.easing import OutlineSpace, eased
 from ifo.embed.pose.space import PoseSpace
 from ifo.learn.judge import cruising_speed, speed_under_way
 from ifo.learn.standing import Standing
 from ifo.policy import Policy
-from ifo.rewards.travel import Travelling
+from ifo.rewards.travel import Swings, Travelling
 from ifo.run import Run
 from ifo.sim.harness import Harness
 from ifo.sim.rollout import Collector, Episodes
@@ -24,7 +26,7 @@ from ifo.sim.skeleton import PITCH, ROOT, X, Z
 from ifo.sim.viewing import Viewing
 
 WALKER = "Walker2DBulletEnv-v0"
-ROUND = 16 * 256
+ROUND, KNEE = 16 * 256, ROOT + 1
 
 
 def test_a_harness_tows_the_robot_but_never_in_a_rehearsal():
@@ -43,25 +45,57 @@ def test_a_harness_tows_the_robot_but_never_in_a_rehearsal():
     assert rehearsed[1] == pytest.approx(rehearsed[0], abs=1e-3)
 
 
-def test_an_eased_gait_keeps_its_rhythm_and_loses_its_lean_flight_and_haste():
-    skeleton, seconds = task_named(WALKER).skeleton, np.arange(120) / 60
-    poses = np.zeros((120, len(skeleton.names)))
-    poses[:, X], poses[:, Z], poses[:, PITCH], poses[:, ROOT + 1] = 3 * seconds, 2, 0.4, np.sin(6 * seconds) / 2 - 0.8
-    shown = Demonstration(PoseSpace(skeleton, skeleton.movable), [Stretch(poses)], 8, 1 / 60)
-    (gentle,) = eased(shown, skeleton, 1 / 3).tracks
-    assert gentle[:, X] == pytest.approx(seconds)
-    assert gentle[:, ROOT + 1] == pytest.approx(poses[:, ROOT + 1])
-    assert skeleton.clearance(gentle).min(1) == pytest.approx(0)
-    assert (gentle[:, PITCH] < 0.35).all() and (gentle[:, ROOT] < -0.05).all()
+def kicking(skeleton):
+    """Two seconds at 3 m/s, with one knee swinging."""
+    seconds, poses = np.arange(120) / 60, np.tile(skeleton.rest, (120, 1))
+    poses[:, X], poses[:, KNEE] = 3 * seconds, np.sin(6 * seconds) / 2 - 0.8
+    return Demonstration(PoseSpace(skeleton, skeleton.movable), [Stretch(poses)], 8, 1 / 60)
+
+
+def test_an_eased_gait_keeps_its_outline_with_either_leg_and_loses_its_haste():
+    skeleton = task_named(WALKER).skeleton
+    shown = kicking(skeleton)
+    gentle = eased(shown, skeleton, 1 / 3)
+    assert cruising_speed(gentle) == pytest.approx(1)
+    right, left = gentle.tracks
+    assert right[:, ROOT:] == pytest.approx(shown.tracks[0][:, ROOT:])
+    assert left[:, KNEE + 3] == pytest.approx(right[:, KNEE]) and np.ptp(left[:, KNEE]) == 0
+
+
+def test_outlines_differ_by_how_far_the_limbs_move_and_not_by_where_the_body_is():
+    skeleton = task_named(WALKER).skeleton
+    outlines = OutlineSpace(skeleton, skeleton.movable).outlines
+    changed = skeleton.rest - 0.3 * np.eye(len(skeleton.rest))
+    gaps = np.abs(outlines(changed) - outlines(skeleton.rest)).max(1)
+    assert gaps[[X, Z]] == pytest.approx(0) and gaps[KNEE] > 2 * gaps[KNEE + 1] > 0
+
+
+def travel_rewards(poses, rollouts=0, logits=(0, 0, 0, 0), falling=False):
+    """For four robots that go from rest to `poses` in one step, at the wanted speed."""
+    skeleton = task_named(WALKER).skeleton
+    views, paired = np.array([np.tile(skeleton.rest, (4, 1)), poses]), np.ones((1, 4), bool)
+    views[1, :, X] = views[0, :, X] + 0.02
+    style = SimpleNamespace(logits=lambda _: (torch.tensor(logits).float(), paired), rollouts=np.array(rollouts))
+    reward = Travelling(style, Swings(kicking(skeleton), skeleton), 0.02, np.array([0, 0.3]), harnessed_steps=4)
+    return reward.score(SimpleNamespace(views=views, ages=np.full((1, 4), 9), terminated=paired * falling))[0][0]
 
 
 def test_travel_pays_less_the_further_the_body_tilts_from_the_clips():
-    views = np.zeros((3, 4, ROOT))
-    views[..., X], views[..., PITCH] = 0.02 * np.arange(3)[:, None], [0.1, 0.3, -0.4, 0.8]
-    style = SimpleNamespace(score=lambda _: (np.ones((2, 4)), None), rollouts=np.array(0))
-    reward = Travelling(style, stride=0.02, tilts=np.array([0.1, 0.3]), harnessed_steps=100)
-    rewards, _ = reward.score(SimpleNamespace(views=views, ages=np.full((2, 4), 9)))
-    assert rewards[0, 0] > 0 and rewards[0] / rewards[0, 0] == pytest.approx([1, 1, 0.5, 0.5])
+    poses = np.tile(task_named(WALKER).skeleton.rest, (4, 1))
+    poses[:, PITCH] = 0, 0.3, -0.1, 0.5
+    upright, leaning, back, beyond = travel_rewards(poses, rollouts=9)
+    assert upright == pytest.approx(leaning) and upright - beyond == pytest.approx(2 * (upright - back))
+    assert back < upright
+
+
+def test_travel_pays_for_the_clips_swings_and_for_their_outline_once_free_and_steady():
+    poses = np.tile(task_named(WALKER).skeleton.rest, (4, 1))
+    poses[:, KNEE] -= 0, 0.2, 0.5, 1
+    poses[0, KNEE - 1] -= 1  # a thigh, which the clip does not swing
+    still, some, wide, wider = travel_rewards(poses, logits=(3, 2, 1, 0))
+    assert 0 < 2 * still < some < wide == pytest.approx(wider)
+    assert (np.diff(travel_rewards(poses, rollouts=9, logits=(3, 2, 1, 0))) < 0).all()
+    assert travel_rewards(poses, 9, (3, 2, 1, 0), falling=True) == pytest.approx([still, some, wide, wider])
 
 
 def test_a_standing_start_does_not_lower_the_judged_speed_but_a_stall_does():
@@ -81,16 +115,28 @@ def test_neither_standing_nor_diving_counts_as_travel(speed_ratio, falls, travel
     assert standing.travelled == travelled
 
 
-def test_a_second_try_begins_by_itself_and_resumes(tmp_path, monkeypatch, capsys):
+def train_impatiently(run, rounds, monkeypatch):
     def impatient(step_seconds):
         learning, imitation = tuning(step_seconds)
         return replace(learning, rollout_steps=256), replace(imitation, first_try=0.001)
 
     monkeypatch.setattr(methods, "tuning", impatient)
     monkeypatch.setattr("ifo.evaluation.SUMMARY_EPISODES", 1)
+    return ifo.train(SAMPLES / "hopper/episode_0.mp4", HOPPER, run, trim=(3, 6), steps=rounds * ROUND)
+
+
+def test_a_second_try_begins_by_itself_and_resumes(tmp_path, monkeypatch, capsys):
     for rounds, restarts in ((2, 1), (3, 0)):
-        run = ifo.train(SAMPLES / "hopper/episode_0.mp4", HOPPER, tmp_path, trim=(3, 6), steps=rounds * ROUND)
+        run = train_impatiently(tmp_path, rounds, monkeypatch)
         assert capsys.readouterr().err.count("harness") == restarts and not run["learned"]
     arrays, standing = Run(tmp_path).checkpoint()
     assert standing["restart_steps"] == ROUND
-    assert [array.item() for name, array in arrays.items() if name.endswith("rollouts")] == [32, 32]
+    assert arrays["outline/weights/rollouts"] == 32
+
+
+def test_a_second_try_of_format_5_goes_on_with_its_own_learner(tmp_path, monkeypatch):
+    run = shutil.copytree(stored := SAMPLES.parent / "tests/data/second_try_format_5", tmp_path / "run")
+    train_impatiently(run, 3, monkeypatch)
+    arrays, standing = Run(run).checkpoint()
+    assert Run(run).metrics()[:32] == Run(stored).metrics() and standing["restart_steps"] == ROUND
+    assert arrays["outline/weights/rollouts"] == 32 and arrays["learner/weights/critic.count"] == 2 * ROUND

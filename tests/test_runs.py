@@ -119,7 +119,7 @@ def test_a_run_of_an_earlier_format_trains_further_with_its_own_settings(tmp_pat
     assert Run(run).metrics()[:-1] == Run(stored).metrics()
     assert ("inverse_error" in Run(run).metrics()[-1]) == (number > 1)
     assert (Run(run).settings["imitation"]["foresight"] == 1) == (number < 3)
-    assert Run(run).settings["imitation"]["caution"] == 0
+    assert (Run(run).settings["imitation"]["caution"] == 0) == (number < 5)
     assert (Run(run).settings["imitation"]["first_try"] == 0) == (number < 4)
 
 

@@ -12,7 +12,7 @@ def state_arrays(parts: dict[str, nn.Module]) -> dict[str, Array]:
 
 def restore_state(parts: dict[str, nn.Module], arrays: dict[str, Array]) -> None:
     for key, tensor in _tensors(parts).items():
-        if key in arrays or "/adam/" not in key:  # an optimiser that has taken no step may have stored nothing
+        if key in arrays:  # an earlier format may lack a network, or an optimiser that had taken no step
             tensor.copy_(torch.tensor(arrays[key]))
 
 

@@ -17,8 +17,8 @@ def verdict(summary: dict[str, Any], clips: list[dict[str, Any]], metrics: list[
     if summary["eased"] and not kept["falls"] and kept["speed_ratio"] > KEEPS_GOING:
         speeds = summary["imitation"]
         return (
-            "Partly learned: the robot could not move as the clips do, so it learned a gentler form of their gait,"
-            f" at {speeds['speed']:.1f} m/s against their {speeds['shown_speed']:.1f}."
+            "Partly learned: the robot could not move as the clips do, so it aimed at their outline and not their"
+            f" angles. It travels at {speeds['speed']:.1f} m/s against their {speeds['shown_speed']:.1f}."
         )
     if kept["falls"]:
         finding = "Not learned: the agent falls, and the demonstrator does not."

@@ -78,10 +78,14 @@ class Discriminator(nn.Module):
         self.optimiser = Adam(self.parameters(), settings.rate)
 
     @torch.no_grad()
-    def score(self, rollout: Rollout) -> tuple[Array, Array]:
+    def logits(self, rollout: Rollout) -> tuple[Tensor, Array]:
+        """[Q] for the agent's samples, which the next update learns from, and the mask of where they are from."""
         features, where = self.comparison.done(rollout)
         self.done = torch.as_tensor(features, device=self.shown.device)
-        logits = self.expert_logit(self.done)[:, 0]
+        return self.expert_logit(self.done)[:, 0], where
+
+    def score(self, rollout: Rollout) -> tuple[Array, Array]:
+        logits, where = self.logits(rollout)
         scores = (WASSERSTEIN_MEAN + (logits - logits.mean()) / 2 if self.wasserstein else softplus(logits)).cpu()
         # The first steps of an episode have no pair yet, and get a reward that no action can change.
         rewards = np.full(where.shape, scores.mean().item() if len(scores) else 0.0)

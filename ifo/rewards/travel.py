@@ -1,42 +1,66 @@
-"""A reward for travelling, which a discriminator scales by how well the limbs move meanwhile."""
+"""A reward for travelling: first with swings as wide as the clips', and then with their outline."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from ifo.arrays import Array
+from ifo.embed.demonstration import Demonstration
 from ifo.rewards.discriminator import Discriminator
 from ifo.sim.rollout import Rollout
-from ifo.sim.skeleton import PITCH, X
+from ifo.sim.skeleton import PITCH, ROOT, Skeleton, X
 
-HARNESSED_STYLE, FREE_STYLE = 0.8, 0.3  # its share: the gait takes its shape first, and then its speed
-HEADROOM = 1.2  # over the wanted speed, which varies within a stride. Any faster earns no more
-BEST_STYLE = 3.0  # in mean rewards
-HALVING_TILT = 0.5  # radians beyond the clips' range
-# For every step after a fall, in rewards at full speed, by the steps so far over those in the harness. Any sooner,
-# the agent gives up its stride for a safe, stiff walk.
-FALL_PROGRESS, FALL_COSTS = (1, 1.8), (0, 1)
+WIDE_SWING = 90  # the percentile of a joint's turns in the clips, beyond which a swing earns no more
+# The parts of a stride's worth while it is sought, and while it is shaped: the share that depends on its swings, the
+# cost of a radian of tilt beyond the clips', and the gain from one spread of the discriminator's logit.
+SWING_SHARES, TILT_COSTS, STYLE_WEIGHTS = (0.85, 0.5), (0.4, 4), (0, 1.1)
+# Progress is the steps so far over those in the harness. Shaping sets in with it, unless falls per step are many.
+SHAPING_PROGRESS, SHAKY_FALLS = (1, 1.3), (0.001, 0.004)
+# For every step after a fall, in rewards at full speed. Any sooner, the agent would rather stand.
+FALL_PROGRESS, FALL_COSTS = (0.7, 1.5), (0, 1)
+
+
+class Swings:
+    """How widely the joints turn within a pair, from 0 to 1. Each counts by how much of the body it moves."""
+
+    def __init__(self, shown: Demonstration, skeleton: Skeleton) -> None:
+        before, after = shown.pairs(shown.tracks)
+        self.wide = np.percentile(np.abs(after - before)[:, ROOT:], WIDE_SWING, axis=0)
+        _, (jacobian,) = skeleton.points_and_jacobian(skeleton.rest[None])
+        self.weights = np.square(jacobian[:, ROOT:]).sum((0, 2))
+
+    def __call__(self, before: Array, after: Array) -> Array:
+        turns = np.minimum(np.abs(after - before)[..., ROOT:], self.wide)
+        return turns @ self.weights / (self.wide @ self.weights + 1e-9)
 
 
 @dataclass(frozen=True)
 class Travelling:
-    """A product of the two, since a sum would still pay an agent that stands in the clips' poses."""
-
     style: Discriminator
+    swings: Swings
     stride: float  # metres along x in one step at the wanted speed
     tilts: Array  # the range of the body's pitch in the clips. A long stride comes easiest by leaning back from it
     harnessed_steps: int
 
     def score(self, rollout: Rollout) -> tuple[Array, Array]:
-        style, _ = self.style.score(rollout)
-        metres = np.diff(rollout.views[-len(style) - 1 :, :, X], axis=0) * (rollout.ages > 1)
-        progress = self.style.rollouts.item() * style.size / self.harnessed_steps
-        share = HARNESSED_STYLE if progress < 1 else FREE_STYLE
-        worth = 1 + share * (np.minimum(style / style.mean(), BEST_STYLE) - 1)
-        pitch = rollout.views[-len(style) :, :, PITCH]
-        worth /= 1 + np.square((pitch - np.clip(pitch, *self.tilts)) / HALVING_TILT)
+        logits, paired = self.style.logits(rollout)
+        steps = len(paired)
+        before, now = rollout.views[:steps], rollout.views[-steps:]
+        progress = self.style.rollouts.item() * paired.size / self.harnessed_steps
+        # The first steps of an episode have no pair yet, and get the means.
+        swings, style = np.zeros((2, *paired.shape))
+        if paired.any():
+            wide = self.swings(before[paired], now[paired])
+            swings[:], swings[paired] = wide.mean(), wide
+            style[paired] = ((logits - logits.mean()) / (logits.std(correction=0) + 1e-6)).cpu().numpy()
+        tilts = np.abs(now[..., PITCH] - np.clip(now[..., PITCH], *self.tilts))
+        steadiness = np.interp(rollout.terminated.mean(), SHAKY_FALLS, (1, 0))
+        shaping = steadiness * np.interp(progress, SHAPING_PROGRESS, (0, 1))
+        share, cost, weight = (np.interp(shaping, (0, 1), ends) for ends in (SWING_SHARES, TILT_COSTS, STYLE_WEIGHTS))
+        worth = 1 - share * (1 - swings) - cost * (tilts - tilts.mean()) + weight * style
+        metres = np.diff(rollout.views[-steps - 1 :, :, X], axis=0) * (rollout.ages > 1)
         fall_cost = np.interp(progress, FALL_PROGRESS, FALL_COSTS)
-        return np.clip(metres / (HEADROOM * self.stride), -1, 1) * worth, np.full_like(style, -fall_cost)
+        return np.clip(metres / self.stride, -1, 1) * worth, np.full_like(worth, -fall_cost)
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         return self.style.update(rollout)

@@ -11,7 +11,7 @@ from ifo.sim.skeleton import PITCH, X, Z
 PULL = 1.7  # newtons for each kilogram of the robot, at full strength
 LEVER = 0.65  # in body sizes: the torque is that pull at this height
 RIGHTING = 0.03  # of the error in pitch, in each step of the solver
-PROGRESS, STRENGTHS = (0.1, 0.28, 0.5, 0.8, 1), (1, 0.37, 0.1, 0.03, 0)
+PROGRESS, STRENGTHS = (0.15, 0.33, 0.54, 0.8, 1), (1, 0.37, 0.1, 0.03, 0)
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,51 @@
-"""A gait that is beyond the robot, redrawn as one that it can keep up."""
+"""A gait that is beyond a planar robot, as one that it can aim for: the same outline, at a gentler pace."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
-from ifo.sim.skeleton import PITCH, Skeleton, X, Z
+from ifo.embed.pose.space import PoseSpace
+from ifo.sim.skeleton import Skeleton, X, Z
+from ifo.sim.symmetry import symmetries
 
-WALKING_FROUDE = 0.38  # a brisk walk's speed, over √(gravity × size)
-SLACK = 0.1  # radians: a joint that rests on its stop can correct the balance only one way
+GENTLE_FROUDE = 0.26  # a speed, over √(gravity × size)
+PLACE_PRECISION, MOVE_PRECISION = 0.045, 0.035  # in body sizes
 
 
-def walking_speed(skeleton: Skeleton, shown_speed: float) -> float:
-    most = WALKING_FROUDE * np.sqrt(9.8 * skeleton.size)
+@dataclass(frozen=True, eq=False)
+class OutlineSpace(PoseSpace):
+    """It compares where the ends of the limbs are, so other angles may draw a like picture."""
+
+    def outlines(self, poses: Array) -> Array:
+        """[..., 2K] the keypoints as seen from the side, about their centre."""
+        points = self.skeleton.points(poses.reshape(-1, poses.shape[-1]))[..., [X, Z]]
+        return (points - points.mean(1, keepdims=True)).reshape(*poses.shape[:-1], 2 * points.shape[1])
+
+    def features(self, before: Array, after: Array) -> Array:
+        first = self.outlines(before)
+        return np.concatenate([first, self.outlines(after) - first, (after - before)[..., [X]]], axis=-1)
+
+    def precision(self) -> Array:
+        count = 2 * len(self.skeleton.keypoints)
+        return self.skeleton.size * np.repeat([PLACE_PRECISION, MOVE_PRECISION], [count, count + 1])
+
+    def travel(self) -> Array:
+        return np.arange(len(self.precision())) == len(self.precision()) - 1
+
+
+def gentle_speed(skeleton: Skeleton, shown_speed: float) -> float:
+    most = GENTLE_FROUDE * np.sqrt(9.8 * skeleton.size)
     return float(np.clip(shown_speed, -most, most))
 
 
 def eased(shown: Demonstration, skeleton: Skeleton, speed_share: float) -> Demonstration:
-    """The same rhythm of a planar robot's joints, at a share of the speed, with no flight and no lean."""
-    lower, upper = skeleton.limits.T
-    slack = np.minimum(SLACK * skeleton.hinged, (upper - lower) / 4)
-
-    def loosened(poses: Array) -> Array:
-        return np.clip(poses, lower + slack, upper - slack)
-
-    lean, stretches = _lean(skeleton, loosened(np.concatenate(shown.tracks))), []
-    for stretch in shown.stretches:
-        poses = loosened(stretch.rows)
-        poses[:, X] *= speed_share
-        poses[:, PITCH] -= lean
-        poses[:, Z] -= skeleton.clearance(poses).min(1)
-        stretches.append(replace(stretch, rows=poses))
-    return shown.keeping(stretches)
-
-
-def _lean(skeleton: Skeleton, poses: Array) -> float:
-    """The mean angle from the vertical of the line from the lowest point to the middle of the body."""
-    points = skeleton.points(poses)
-    lowest = points[np.arange(len(poses)), skeleton.clearance(poses).argmin(1)]
-    offset = (points[:, skeleton.bones].mean((1, 2)) - lowest).mean(0)
-    return float(np.arctan2(offset[X], offset[Z]))
+    """At a share of the speed, and with look-alike limbs free to take each other's part."""
+    scale = np.where(np.arange(len(skeleton.names)) == X, speed_share, 1)
+    stretches = [
+        replace(stretch, rows=symmetry.apply(stretch.rows) * scale)
+        for stretch in shown.stretches
+        for symmetry in symmetries(skeleton)
+    ]
+    return replace(shown, space=OutlineSpace(skeleton, skeleton.movable), stretches=stretches)
