@@ -123,7 +123,7 @@ def test_a_gait_that_keeps_up_is_polished_for_a_while_and_never_traded_for_a_fal
 @pytest.mark.parametrize(("cost", "stops"), [(0.4, True), (0.5, False)])
 def test_a_close_gait_is_polished_for_less_long(cost, stops):
     standing = Standing()
-    for standing.steps, share in (100, 1), (120, 0.96):
+    for standing.steps, share in (100, 1), (120, 0.92):
         standing.record({"cost": share * cost, "close": True, "learned": True, "paced": True})
     assert standing.best_steps == 100 and standing.converged(least_patience=60) == stops
 

@@ -52,14 +52,14 @@ class InverseDynamics(nn.Module):
 
     def fit(self, updates: int, noise: float) -> float:
         """On what it remembers, with `noise` for the encoder's errors. Returns the squared error of the actions."""
-        examples, error = torch.cat(self.examples), 0.0
+        examples, error = torch.cat(self.examples), torch.zeros(())
         for _ in range(updates if len(examples) else 0):
             batch = examples[torch.randint(len(examples), (BATCH,))]
             windows, targets = batch[:, : self.windows.shape[1]], batch[:, self.windows.shape[1] :]
             errors = (self.network(windows + noise * torch.randn_like(windows)) - targets).square()
-            self.optimiser.descend(errors[:, : self.sensors].mean() + errors[:, self.sensors :].mean())
-            error = errors[:, self.sensors :].mean().item()
-        return error
+            error = errors[:, self.sensors :].mean()
+            self.optimiser.descend(errors[:, : self.sensors].mean() + error)
+        return error.item()
 
     @torch.no_grad()
     def labels(self, count: int, spread: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -77,8 +77,8 @@ class InverseDynamics(nn.Module):
 
     def _windows(self, rows: Array, centres: Array) -> Array:
         """A window that reaches past an end holds the end's embedding."""
-        others = (rows[np.clip(centres + offset, 0, len(rows) - 1)] for offset in self.offsets)
-        return np.concatenate([self.shown.standardised(rows[centres], other) for other in others], axis=-1)
+        now, others = rows[centres], (rows[np.clip(centres + offset, 0, len(rows) - 1)] for offset in self.offsets)
+        return np.concatenate([self.shown.standardised(now, other) for other in others], axis=-1)
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self.device)

@@ -19,7 +19,7 @@ CONFIRMATIONS, WARY_CONFIRMATIONS = 8, 32  # that a promising one then plays
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 LAG_WEIGHT = 0.5  # of the share by which its speed is off
 OFF_PACE_COST = 0.04  # for any lag at all, so that a policy which keeps pace wins a near tie
-EASED_WEIGHT = 0.2  # of the distance from a gait that was eased
+EASED_WEIGHT = 0.5  # of the distance from a gait that was eased
 # The distance that counts as learned is a share of an idle agent's, held within a range.
 CLOSE_SHARE, CLOSE_RANGE = 0.6, (0.35, 0.7)
 MATCHED_DISTANCE, MATCHED_SHARE = 0.3, 0.25  # the same for a gait that needs no more training
@@ -58,7 +58,7 @@ def speed_under_way(episodes: list[Array], view_seconds: float) -> float:
 
 class Judge:
     def __init__(self, pool: Pool, shown: Demonstration, eased: bool = False) -> None:
-        """Of an `eased` gait it asks mainly the speed, and any policy that stays up is promising."""
+        """Of an `eased` gait it asks less likeness, and any policy that stays up is promising."""
         self.pool, self.shown, self.eased = pool, shown, eased
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
         self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])

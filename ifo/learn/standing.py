@@ -6,7 +6,7 @@ MEANINGFUL_GAIN = 0.05
 # Lower is better in each. A chance fall can hide a better gait from the cost, and noisy clips can hide it from
 # the distance; the discriminator's penalty still eases.
 PROGRESS = {"cost", "distance", "slope_penalty"}
-NEAR_TIE = 0.03
+NEAR_TIE, VISIBLE_GAIN = 0.03, 0.1
 FINE_COST = 0.45  # a gait this close has little left to polish
 FAIR_SPEED, FAIR_FALLS = 0.4, 0.9
 WORST = 1e9
@@ -63,9 +63,9 @@ class Standing:
         """A near tie goes to the later policy, which has had longer to grow steady.
 
         But a learned one is confirmed, which takes about as long as a round, so it gives way only to a gain.
-        One that keeps pace with the clips too gives way only to a meaningful one.
+        One that keeps pace with the clips too gives way only to a visible one.
         """
-        margin = -MEANINGFUL_GAIN if self.paced else -NEAR_TIE if self.learned else NEAR_TIE
+        margin = -VISIBLE_GAIN if self.paced else -NEAR_TIE if self.learned else NEAR_TIE
         return self.best_cost + margin * abs(self.best_cost)
 
     @property

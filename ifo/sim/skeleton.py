@@ -75,7 +75,8 @@ class Skeleton:
     def difference(self, later: Array, earlier: Array) -> Array:
         """`later - earlier` for poses [..., D], the short way round on hinges that turn freely."""
         change = later - earlier
-        return np.where(self.circular, wrap(change), change)
+        change[..., self.circular] = wrap(change[..., self.circular])
+        return change
 
     def unwrap(self, poses: Array) -> Array:
         """Poses [T, D] without jumps of a full turn."""
