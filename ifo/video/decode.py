@@ -49,7 +49,8 @@ def _intact_frames(path: Path, container: InputContainer, stream: av.VideoStream
     codec = stream.codec_context
     # Slice threads would turn off the H.264 decoder's damage flags.
     codec.thread_type = "FRAME"
-    codec.thread_count = min(MAX_THREADS, cpu_count())
+    # Frame threads now and then lose the last frame's flag, which in a bare stream is the only sign of a cut.
+    codec.thread_count = 1 if container.format.name == "h264" else min(MAX_THREADS, cpu_count())
     if codec.name not in FLAGS_DAMAGE:
         codec.options = {"err_detect": "crccheck+explode"}
     # A broadcast capture starts wherever it was tuned in; no player shows what precedes its first keyframe.
