@@ -1,6 +1,7 @@
 """A trained policy: a small tanh network in NumPy, with its normaliser and action bounds inside."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,11 @@ class Policy:
     def to_action(self, choices: Array) -> Array:
         if self.discrete:
             return choices + self.low[0]
-        return self.low + (np.minimum(np.maximum(choices, -1), 1) + 1) * ((self.high - self.low) / 2)
+        return self.low + (np.minimum(np.maximum(choices, -1), 1) + 1) * self._half_range
+
+    @cached_property
+    def _half_range(self) -> Array:
+        return (self.high - self.low) / 2
 
     @classmethod
     def mean(cls, policies: list["Policy"]) -> "Policy":

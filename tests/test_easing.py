@@ -21,7 +21,7 @@ from ifo.policy import Policy
 from ifo.rewards.travel import Swings, Travelling
 from ifo.run import Run
 from ifo.sim.harness import Harness
-from ifo.sim.rollout import Collector, Episodes
+from ifo.sim.rollout import Collector, Episodes, Rollout
 from ifo.sim.skeleton import PITCH, ROOT, X, Z
 from ifo.sim.viewing import Viewing
 
@@ -33,7 +33,7 @@ def test_a_harness_tows_the_robot_but_never_in_a_rehearsal():
     task = task_named(WALKER)
     limp = Policy((np.zeros((22, 6)),), (np.zeros(6),), np.full(6, -9.0), -np.ones(6), np.ones(6))
     rehearsed, metres = [], []
-    for harness in (None, Harness(speed=1, pitch=0)):
+    for harness in (None, Harness(speed=1)):
         collector = Collector(task, 2, 0, Viewing("pose", lag=8))
         collector.begin(Episodes(1000, harness=harness), seed=0)
         metres.append(collector.collect(limp, 12)[0].views[-1, :, X].mean())
@@ -77,7 +77,8 @@ def travel_rewards(poses, rollouts=0, logits=(0, 0, 0, 0), falling=False):
     views[1, :, X] = views[0, :, X] + 0.02
     style = SimpleNamespace(logits=lambda _: (torch.tensor(logits).float(), paired), rollouts=np.array(rollouts))
     reward = Travelling(style, Swings(kicking(skeleton), skeleton), 0.02, np.array([0, 0.3]), harnessed_steps=4)
-    return reward.score(SimpleNamespace(views=views, ages=np.full((1, 4), 9), terminated=paired * falling))[0][0]
+    known = {"views": views, "paired": paired, "ages": np.full((1, 4), 9), "terminated": paired * falling}
+    return reward.score(Rollout(**dict.fromkeys(Rollout.__annotations__) | known))[0][0]
 
 
 def test_travel_pays_less_the_further_the_body_tilts_from_the_clips():

@@ -16,12 +16,13 @@ from ifo.errors import IfoError
 from ifo.networks import Actor
 from ifo.policy import Context
 from ifo.sim.batch import Batch
+from ifo.sim.body import joint_infos
 from ifo.sim.bullet import bullet
 from ifo.sim.camera import Camera
 from ifo.sim.model_env import ModelEnv
 from ifo.sim.pool import VIEWS_BETWEEN_CHECKS, Pool
 from ifo.sim.rollout import Collector, Episodes
-from ifo.sim.skeleton import Z
+from ifo.sim.skeleton import PITCH, Z
 from ifo.sim.symmetry import symmetries
 from ifo.sim.task import make_env, open_task
 from ifo.sim.viewing import Viewing
@@ -72,14 +73,30 @@ def test_the_fast_path_matches_the_stock_environment(env):
 @pytest.mark.parametrize("env", WALKERS[:2])
 def test_links_that_ignore_the_floor_cannot_reach_it_before_an_episode_ends(env):
     task = task_named(env)
-    batch = WalkerBatch(task, 1, 0)
+    batch = Batch(task, 1, 0)
     (client,) = batch.clients
     hanging = task.skeleton.rest.copy()  # straight down, which is as low as they reach
     hanging[Z] = 0.78
-    assert batch.stock.robot.alive_bonus(hanging[Z], 0) < 0
+    assert batch.envs[0].unwrapped.robot.alive_bonus(hanging[Z], 0) < 0
     batch.body.place(client, hanging)
+    links = {info[12].decode(): info[0] for info in joint_infos(batch.body.id, client)}
     for name in STOCK_WALKERS[task.spec.entry_point]:
-        assert bullet.getAABB(batch.body.id, batch.twin.names.index(name), client)[0][Z] > 0.02
+        assert bullet.getAABB(batch.body.id, links[name], client)[0][Z] > 0.02
+    batch.close()
+
+
+@pytest.mark.parametrize("env", WALKERS[:2])
+def test_only_the_other_links_meet_the_floor(env):
+    task = task_named(env)
+    batch = WalkerBatch(task, 1, 0)
+    lying = task.skeleton.rest.copy()
+    lying[[Z, PITCH]] = 0.02, np.pi / 2
+    batch.body.place(*batch.clients, lying)
+    bullet.performCollisionDetection(*batch.clients)
+    met = {
+        batch.twin.names[contact[3]] for contact in bullet.getContactPoints(batch.body.id, -1, -2, -2, *batch.clients)
+    }
+    assert {"leg", "foot"} <= met and met.isdisjoint(STOCK_WALKERS[task.spec.entry_point])
     batch.close()
 
 

@@ -37,7 +37,7 @@ def likeness(demonstration: Demonstration, episodes: list[Array]) -> Likeness:
     shown, done = demonstration.pairs(demonstration.tracks), demonstration.pairs(episodes)
     (shown_before, shown_after), (before, after) = _sampled(*shown), _sampled(*done)
     costs = cdist(demonstration.standardised(shown_before, shown_after), demonstration.standardised(before, after))
-    _, match = linear_sum_assignment(costs)
+    _, match = linear_sum_assignment(costs - costs.mean(0))  # the same match, found sooner
     space = demonstration.space
     distance = float(costs[np.arange(SAMPLES), match].mean() / np.sqrt(len(space.precision())))
     if not isinstance(space, PoseSpace):

@@ -44,10 +44,9 @@ def _eased_recipe(given: Ingredients, shown_speed: float) -> Recipe:
     discriminator, harnessed_steps = given.of_pairs(shown), round(HARNESS_SHARE * given.most_steps)
     reward = Travelling(discriminator, Swings(shown, skeleton), speed * task.step_seconds, tilts, harnessed_steps)
     recipe = given.rewarded(given.learner(), reward, {"outline": discriminator}, guided=False)
-    harness = Harness(speed, pitch=skeleton.rest[PITCH])
 
     def episodes(done: int) -> Episodes:
-        return replace(recipe.episodes(done), starts=(), harness=harness.faded(done / harnessed_steps))
+        return replace(recipe.episodes(done), starts=(), harness=Harness(speed).faded(done / harnessed_steps))
 
     def temper(steps: int, slips: int) -> Temper:
         progress = steps / harnessed_steps

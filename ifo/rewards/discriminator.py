@@ -35,8 +35,7 @@ def compare_pairs(demonstration: Demonstration, travel_weight: float) -> Compari
     weights = np.where(demonstration.space.travel(), travel_weight, 1).astype(np.float32)
 
     def done(rollout: Rollout) -> tuple[Array, Array]:
-        before, after = rollout.views[: -demonstration.lag], rollout.views[demonstration.lag :]
-        return weights * demonstration.standardised(before[rollout.paired], after[rollout.paired]), rollout.paired
+        return weights * demonstration.standardised(*rollout.pairs()), rollout.paired
 
     shown = weights * demonstration.standardised(*demonstration.pairs(demonstration.tracks))
     return Comparison(shown, done, demonstration.falls_are_failures)

@@ -70,7 +70,7 @@ class ModalReward:
         self.discriminators, self.posterior, self.weight = discriminators, posterior, weight
 
     def score(self, rollout: Rollout) -> tuple[Array, Array]:
-        codes, lag = rollout.at_views(rollout.modes), self.posterior.demonstration.lag
+        codes = rollout.at_views(rollout.modes)
         scores = [
             discriminator.score(replace(rollout, paired=rollout.paired & (codes == code)))
             for code, discriminator in enumerate(self.discriminators)
@@ -78,7 +78,7 @@ class ModalReward:
         rewards, afterlife = (
             np.take_along_axis(np.array(part), rollout.modes[None], 0)[0] for part in zip(*scores, strict=True)
         )
-        self.pairs = rollout.views[:-lag][rollout.paired], rollout.views[lag:][rollout.paired], codes[rollout.paired]
+        self.pairs = *rollout.pairs(), codes[rollout.paired]
         own = self.posterior.probabilities(*self.pairs[:2])[np.arange(len(self.pairs[2])), self.pairs[2]]
         # The code's entropy is added, as in the bound on mutual information, so that living on is not what costs.
         information = np.zeros(codes.shape)

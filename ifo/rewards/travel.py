@@ -45,15 +45,15 @@ class Travelling:
     def score(self, rollout: Rollout) -> tuple[Array, Array]:
         logits, paired = self.style.logits(rollout)
         steps = len(paired)
-        before, now = rollout.views[:steps], rollout.views[-steps:]
         progress = self.style.rollouts.item() * paired.size / self.harnessed_steps
         # The first steps of an episode have no pair yet, and get the means.
         swings, style = np.zeros((2, *paired.shape))
         if paired.any():
-            wide = self.swings(before[paired], now[paired])
+            wide = self.swings(*rollout.pairs())
             swings[:], swings[paired] = wide.mean(), wide
             style[paired] = ((logits - logits.mean()) / (logits.std(correction=0) + 1e-6)).cpu().numpy()
-        tilts = np.abs(now[..., PITCH] - np.clip(now[..., PITCH], *self.tilts))
+        pitches = rollout.views[-steps:, :, PITCH]
+        tilts = np.abs(pitches - np.clip(pitches, *self.tilts))
         steadiness = np.interp(rollout.terminated.mean(), SHAKY_FALLS, (1, 0))
         shaping = steadiness * np.interp(progress, SHAPING_PROGRESS, (0, 1))
         share, cost, weight = (np.interp(shaping, (0, 1), ends) for ends in (SWING_SHARES, TILT_COSTS, STYLE_WEIGHTS))

@@ -52,6 +52,11 @@ class Rollout:
         """From a value for each view to one for each step: that of the view which the step leads to."""
         return np.repeat(array, len(self.ended) // len(array), axis=0)
 
+    def pairs(self) -> tuple[Array, Array]:
+        """The earlier and the later view [Q, ...] of each pair."""
+        count = len(self.paired)
+        return self.views[:count][self.paired], self.views[-count:][self.paired]
+
     @classmethod
     def join(cls, parts: list["Rollout"]) -> "Rollout":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls)))
@@ -71,7 +76,7 @@ class Collector:
         self.batch.reseed(seed)
         self._attach(episodes.harness, range(self.size))  # a start from the clips takes a step, in this one
         self.observations = np.zeros((self.size, self.task.observation_size), dtype=np.float32)
-        self.ages, self.lifespans, self.modes, self.views_since_reset = np.zeros((4, self.size), dtype=int)
+        self.ages, self.lifespans, self.modes = np.zeros((3, self.size), dtype=int)
         self.recent_views: list[Array] = []
         for index in range(self.size):
             self._restart(index, stagger=True)
@@ -79,21 +84,19 @@ class Collector:
     def collect(self, policy: Policy, steps: int) -> tuple[Rollout, Array | None]:
         """Also the true rewards [T, N], but only where it was opened to train an expert."""
         stride, lag = self.viewing.stride, self.viewing.lag
-        rows, rewards, paired = [], [], []
+        rows, rewards = [], []
         views = self.recent_views
         for step in range(1, steps + 1):
             inputs = policy.context.inputs(self.observations, self.modes, self.ages)
             choices = policy.choose(inputs, self.random)
             next_observations, terminated, truncated = self.batch.step(policy.to_action(choices))
             self.ages += 1
-            self.views_since_reset += step % stride == 0
             ended = terminated | truncated | (self.ages >= self.lifespans)
             rows.append((inputs, choices, next_observations, terminated, ended, self.modes.copy(), self.ages.copy()))
             if self.viewing.kind == "reward":
                 rewards.append(self.batch.true_rewards())
             if step % stride == 0:
                 views.append(self.viewing.glance(self.batch, self.size))
-                paired.append(self.views_since_reset > lag)
             self.observations = next_observations.copy()
             for index in ended.nonzero()[0].tolist():
                 alive = not (terminated[index] or truncated[index])
@@ -102,11 +105,11 @@ class Collector:
                 else:
                     self._restart(index)
         self.recent_views = views[len(views) - lag :]
-        views = [views[0]] * (lag + len(paired) - len(views)) + views
+        views = [views[0]] * (lag + steps // stride - len(views)) + views
         inputs, choices, observations, terminated, ended, modes, ages = map(np.array, zip(*rows, strict=True))
         next_inputs = policy.context.inputs(observations, modes, ages)
         stepped = inputs, choices, next_inputs, terminated, ended, modes, ages
-        rollout = Rollout(*stepped, self.viewing.views(self.batch, views), np.array(paired))
+        rollout = Rollout(*stepped, self.viewing.views(self.batch, views), ages[stride - 1 :: stride] > lag * stride)
         return rollout, np.array(rewards) if rewards else None
 
     def start_rehearsal(self, policy: Policy | None, modes: Array) -> None:
@@ -148,15 +151,14 @@ class Collector:
         self._attach(episodes.harness, [index])  # a reset may have loaded the robot anew
         self.ages[index] = 0
         self.lifespans[index] = episodes.steps - (random.integers(episodes.steps) if stagger else 0)
-        self.views_since_reset[index] = 0
 
     def _attach(self, harness: Harness | None, indices: Iterable[int]) -> None:
         if harness and self.batch.body:
             for index in indices:
-                harness.attach(self.batch.body, self.task.robot()[1].size, self.batch.clients[index])
+                harness.attach(self.batch.body, self.task.robot()[1], self.batch.clients[index])
 
     def _switch(self, index: int) -> None:
         """A new episode in another mode, from where the last one left the robot. It teaches the change."""
         count = self.episodes.context.modes
         self.modes[index] = (self.modes[index] + self.random.integers(1, count)) % count
-        self.ages[index], self.lifespans[index], self.views_since_reset[index] = 0, self.episodes.steps, 0
+        self.ages[index], self.lifespans[index] = 0, self.episodes.steps

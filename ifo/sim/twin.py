@@ -4,6 +4,7 @@ PyBullet loads an MJCF body as a weightless link on the joint, and a second link
 """
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -16,8 +17,10 @@ from ifo.arrays import Array
 from ifo.sim.body import find_body, joint_infos
 from ifo.sim.bullet import bullet, quiet, set_up_world
 
-FLOOR = 0  # its body's number
+FLOOR, ROBOT = 0, 1  # their bodies' numbers
 MOVING, STATIC = 1, 2  # Bullet's groups of colliders
+# For a link that touches nothing. Bullet stops tracking a bounding box this large, which saves more than no shape does.
+UNTRACKED = ElementTree.Element("geom", type="sphere", size="1e6")
 CONTACT_CORRECTION, CONTACT_SHARE = 0.9, 0.02  # as in the stock scene. PyBullet cannot be asked for them
 KINDS = {bullet.JOINT_REVOLUTE: "continuous", bullet.JOINT_PRISMATIC: "prismatic", bullet.JOINT_FIXED: "fixed"}
 
@@ -27,7 +30,8 @@ class Twin:
 
     def __init__(self, stock: Any, client: int, aloft: tuple[str, ...] = ()) -> None:
         """The links named in `aloft` cannot reach the floor before an episode ends, so it is not looked for."""
-        body = find_body(client).id
+        original = find_body(client)
+        body = original.id
         infos = joint_infos(body, client)
         self.engine = bullet.getPhysicsEngineParameters(client)
         self.floor = bullet.getDynamicsInfo(stock.scene.ground_plane_mjcf[0], -1, client)
@@ -47,6 +51,14 @@ class Twin:
         kept = [-1, *(link for link in hangs_by if link not in dropped)]
         self.names = [names[link] for link in kept[1:]]
         self.merged = [hangs_by[link] != link for link in kept[1:]]
+        number = {hangs_by[link]: index for index, link in enumerate(kept[1:])}  # of each stock joint here
+        self.body = replace(
+            original,
+            id=ROBOT,
+            root_link=kept.index(original.root_link) - 1,
+            root_joints=tuple((number[joint], axis, sign) for joint, axis, sign in original.root_joints),
+            joints=tuple(number[joint] for joint in original.joints),
+        )
         self.frictions = [dynamics[link][1] for link in kept]
         foot = stock.robot.foot_list[0]
         self.foot, self.foot_reach = self.names.index(foot), _reach(body, names.index(foot), client)
@@ -57,6 +69,7 @@ class Twin:
         for link in kept:
             geoms = model.findall(f".//body[@name='{names[link]}']/geom")
             self.touching.append(bool(geoms) and names[link] not in aloft)
+            geoms = geoms if self.touching[-1] else [UNTRACKED]
             parts.append(_link(names[link], dynamics[link], geoms, frames[link] - origins[link]))
             if link >= 0:
                 info = infos[hangs_by[link]]
@@ -69,7 +82,8 @@ class Twin:
         set_up_world(client, *(self.engine[key] for key in ("fixedTimeStep", "numSubSteps", "numSolverIterations")))
         bullet.setDefaultContactERP(CONTACT_CORRECTION, client)
         plane = bullet.createCollisionShape(bullet.GEOM_PLANE, physicsClientId=client)
-        floor = bullet.createMultiBody(0, plane, physicsClientId=client)
+        # As a plain rigid body it is left out of the articulated solver.
+        floor = bullet.createMultiBody(0, plane, useMaximalCoordinates=True, physicsClientId=client)
         bullet.changeDynamics(floor, -1, lateralFriction=self.floor[1], physicsClientId=client)
         with tempfile.TemporaryDirectory() as folder, quiet():
             Path(folder, "twin.urdf").write_text(self.urdf)
@@ -78,7 +92,8 @@ class Twin:
         for link, (friction, touching) in enumerate(zip(self.frictions, self.touching, strict=True), start=-1):
             bullet.changeDynamics(body, link, lateralFriction=friction, physicsClientId=client)
             # Links never collide with each other, but would be paired up in every step before PyBullet saw that.
-            bullet.setCollisionFilterGroupMask(body, link, MOVING, STATIC * touching, client)
+            # It pairs two shapes if either one's mask has the other's group.
+            bullet.setCollisionFilterGroupMask(body, link, MOVING * touching, STATIC * touching, client)
         joints = range(len(self.names))
         bullet.setJointMotorControlArray(
             body, joints, bullet.VELOCITY_CONTROL, forces=[0] * len(joints), physicsClientId=client

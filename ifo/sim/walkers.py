@@ -11,7 +11,6 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.sim.batch import Batch
-from ifo.sim.body import find_body
 from ifo.sim.bullet import bullet
 from ifo.sim.task import Task
 from ifo.sim.twin import FLOOR, Twin
@@ -37,7 +36,7 @@ class WalkerBatch:
         self.stock = self.original.envs[0].unwrapped
         self.twin = Twin(self.stock, self.original.clients[0], STOCK_WALKERS[str(task.spec.entry_point)])
         self.clients = [self.twin.connect() for _ in range(size)]
-        self.body = find_body(self.clients[0])
+        self.body = self.twin.body
         self.at_rest = [bullet.saveState(client) for client in self.clients]
         robot = self.stock.robot
         self.torques = np.array([robot.power * joint.power_coef for joint in robot.ordered_joints])
@@ -152,10 +151,10 @@ class WalkerBatch:
             for contact in bullet.getContactPoints(body, FLOOR, -2, -2, client):
                 if contact[3] in feet:
                     touching[feet[contact[3]]] = 1.0
-        return np.array(rows), alive, terminated
+        return np.array(rows, dtype=float), alive, terminated
 
     def _observations(self, state: Array, limit: float = 5) -> Array:
-        scaled = state[:, self.columns] * self.scales + self.shifts
+        scaled = state.take(self.columns, axis=1) * self.scales + self.shifts
         return np.minimum(np.maximum(scaled, -limit), limit, dtype=np.float32)
 
     def _distance(self, client: int) -> float:
