@@ -6,7 +6,7 @@ import pytest
 from test_video_forms import FORMS, make, number_of, numbered
 
 from ifo.errors import VideoError
-from ifo.video import check
+from ifo.video import check, decode
 from ifo.video.find import find_clips
 from ifo.video.read import read_frames
 
@@ -81,17 +81,37 @@ def test_a_hole_in_the_middle_is_refused(tmp_path, healthy):
         list(read_frames(path))
 
 
-@pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mpeg2video", "mjpeg"])
-@pytest.mark.parametrize("index", [0, 10, 19])
-def test_damage_within_a_frame_is_refused(tmp_path, codec, index):
-    path = make(tmp_path / "a.mov", codec)
+def damaged_within(path, index):
+    """Blank the last quarter of one packet."""
     with av.open(str(path)) as container:
         start, size = [(packet.pos, packet.size) for packet in container.demux()][index]
     data = bytearray(path.read_bytes())
     data[start + size * 3 // 4 : start + size] = bytes(size - size * 3 // 4)
     path.write_bytes(data)
+    return path
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg4", "mpeg2video", "mjpeg"])
+@pytest.mark.parametrize("index", [0, 10, 19])
+def test_damage_within_a_frame_is_refused(tmp_path, codec, index):
     with pytest.raises(VideoError, match=r"a\.mov: damaged"):
-        list(read_frames(path))
+        list(read_frames(damaged_within(make(tmp_path / "a.mov", codec), index)))
+
+
+def test_damage_to_the_last_frame_of_a_small_clip_is_refused_every_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(decode, "cpu_count", lambda: 8)
+    path = damaged_within(make(tmp_path / "a.mov"), 19)
+    for _ in range(200):
+        with pytest.raises(VideoError, match="damaged"):
+            list(read_frames(path))
+
+
+def test_damage_to_a_large_clip_is_refused_on_several_threads(tmp_path, monkeypatch):
+    monkeypatch.setattr(decode, "cpu_count", lambda: 8)
+    path = make(tmp_path / "a.mov", pictures=[numbered(index, 960, 540) for index in range(8)])
+    assert [number_of(picture) for _, picture in read_frames(path)] == list(range(8))
+    with pytest.raises(VideoError, match="damaged"):
+        list(read_frames(damaged_within(path, 0)))
 
 
 def test_an_avi_that_lost_its_first_frame_is_refused(tmp_path):

@@ -15,6 +15,8 @@ from ifo.video.container import describe
 FLAGS_DAMAGE = {"h264", "mpeg4"}
 # Each thread holds frames of its own.
 MAX_THREADS = 4
+# Smaller frames decode far faster than an encoder reads them.
+THREADED_PIXELS = 500_000
 # Browsers show a GIF frame with a delay under two hundredths of a second for a tenth.
 GIF_MIN_SECONDS = 0.015
 GIF_DEFAULT_SECONDS = 0.1
@@ -49,8 +51,9 @@ def _intact_frames(path: Path, container: InputContainer, stream: av.VideoStream
     codec = stream.codec_context
     # Slice threads would turn off the H.264 decoder's damage flags.
     codec.thread_type = "FRAME"
-    # Frame threads now and then lose the last frame's flag, which in a bare stream is the only sign of a cut.
-    codec.thread_count = 1 if container.format.name == "h264" else min(MAX_THREADS, cpu_count())
+    # Frame threads can miss damage in a frame that no other refers to. In a bare stream that alone shows a cut.
+    threaded = stream.width * stream.height >= THREADED_PIXELS and container.format.name != "h264"
+    codec.thread_count = min(MAX_THREADS, cpu_count()) if threaded else 1
     if codec.name not in FLAGS_DAMAGE:
         codec.options = {"err_detect": "crccheck+explode"}
     # A broadcast capture starts wherever it was tuned in; no player shows what precedes its first keyframe.
