@@ -62,7 +62,7 @@ def usual_replay(method: str, encoder: str) -> int:
 
 def tuning_for(method: str, task: Task) -> tuple[Learning, Imitation]:
     learning, imitation = tuning(task.step_seconds)
-    if task.skeleton and not task.skeleton.on_ground:  # a balance is lost by the bold steps that find a gait soonest
+    if not (task.skeleton and task.skeleton.on_ground):  # the bold steps that find a gait lose a balance or a lane
         learning = replace(learning, discount=round(0.98**imitation.pace, 3), max_kl=0.03, critic_hidden=128)
         imitation = replace(imitation, rate=1e-3)
     if method == "gail":  # its discriminator has exact data to go by, and sees exploration noise in the actions
