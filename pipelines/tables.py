@@ -14,7 +14,7 @@ def read_table(path: Path) -> list[dict[str, str]]:
 
 def add_row(path: Path, row: dict[str, Any]) -> None:
     print(*(f"{key}={value}" for key, value in row.items()), flush=True)
-    lines = [list(row.values())] if read_table(path) else [list(row), list(row.values())]
+    lines = [list(row.values())] if path.exists() and path.stat().st_size else [list(row), list(row.values())]
     with path.open("a", newline="", encoding="utf-8") as file:
         csv.writer(file, lineterminator="\n").writerows(lines)
 
