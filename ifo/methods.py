@@ -21,6 +21,7 @@ from ifo.learn.cloning import learn_by_bc, learn_by_bco
 from ifo.learn.driver import Recipe
 from ifo.learn.ingredients import Ingredients
 from ifo.learn.inverse import InverseDynamics
+from ifo.learn.judge import wanted_speed
 from ifo.learn.loop import Learner, learn
 from ifo.learn.second_try import with_second_try
 from ifo.learn.tracking_judge import TrackingJudge
@@ -29,6 +30,7 @@ from ifo.rewards.discriminator import compare_actions
 from ifo.rewards.posterior import ModalReward, Posterior
 from ifo.rewards.task_reward import ConstantReward, TrueReward
 from ifo.rewards.tracking import Tracking
+from ifo.rewards.urging import Urged
 from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes
@@ -97,7 +99,10 @@ def open_encoder(
 
 def gaifo(given: Ingredients) -> Recipe:
     learner, discriminator = given.learner(), given.of_pairs(given.shown)
-    return with_second_try(given, given.rewarded(learner, discriminator, {"reward": discriminator}, guided=True))
+    speed = wanted_speed(given.shown)
+    reward = Urged(discriminator, speed, given.pool.task.step_seconds) if speed else discriminator
+    recipe = given.rewarded(learner, reward, {"reward": discriminator}, guided=True)
+    return with_second_try(given, recipe, speed) if speed else recipe
 
 
 def infogail(given: Ingredients) -> Recipe:

@@ -15,7 +15,7 @@ from ifo.folders import check_folder, locked
 from ifo.policy import Policy
 from ifo.storage import read_arrays, read_json, write_arrays, write_bytes, write_json
 
-FORMAT = 6
+FORMAT = 7
 SETTINGS, METRICS, CHECKPOINT = "run.json", "metrics.jsonl", "checkpoint.safetensors"
 POLICY, DEMONSTRATION, ENCODER = "policy.safetensors", "demonstration.safetensors", "encoder.safetensors"
 SUMMARY, VIDEO, REPORT, MODES = "summary.json", "side_by_side.mp4", "report.html", "modes.json"
@@ -37,6 +37,7 @@ ADDED: dict[int, dict[str, dict[str, Any]]] = {
     4: {"imitation": {"first_try": 0.0}},
     5: {"imitation": {"caution": 0.0}},
     6: {},
+    7: {"imitation": {"urging": 0.0}},
 }
 
 

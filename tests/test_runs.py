@@ -121,6 +121,7 @@ def test_a_run_of_an_earlier_format_trains_further_with_its_own_settings(tmp_pat
     assert (Run(run).settings["imitation"]["foresight"] == 1) == (number < 3)
     assert (Run(run).settings["imitation"]["caution"] == 0) == (number < 5)
     assert (Run(run).settings["imitation"]["first_try"] == 0) == (number < 4)
+    assert (Run(run).settings["imitation"]["urging"] == 0) == (number < 7)
 
 
 def test_an_expert_trains_further_with_its_own_settings(tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import numpy as np
 from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
 from ifo.embed.likeness import likeness
-from ifo.learn.standing import FAIR_SPEED
+from ifo.learn.standing import FAIR_SPEED, VISIBLE_GAIN
 from ifo.policy import Policy
 from ifo.sim.pool import Pool
 from ifo.sim.rehearsal import Rehearsal
@@ -50,6 +50,11 @@ def cruising_speed(shown: Demonstration) -> float:
     return float(np.median(metres) / (span * shown.view_seconds))
 
 
+def wanted_speed(shown: Demonstration) -> float | None:
+    """The cruising speed, if the clips travel."""
+    return speed if abs(speed := cruising_speed(shown)) >= LEAST_TRAVEL else None
+
+
 def speed_under_way(episodes: list[Array], view_seconds: float) -> float:
     """The agent's mean along x after its start. A median would hide the episodes in which it stalls."""
     later = [rows[min(round(CRUISE_SECONDS / view_seconds), len(rows) // 2) :, X] for rows in episodes]
@@ -62,8 +67,7 @@ class Judge:
         self.pool, self.shown, self.eased = pool, shown, eased
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
         self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
-        speeds = np.array([cruising_speed(own) for own in shown.by_mode])
-        self.speeds = np.where(np.abs(speeds) >= LEAST_TRAVEL, speeds, np.nan)
+        self.speeds = np.array([wanted_speed(own) or np.nan for own in shown.by_mode])
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
         self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
 
@@ -74,6 +78,7 @@ class Judge:
         # Where idling is itself close to the demonstration, a promising policy need not beat it.
         near = verdict["close"] or verdict["distance"] < CLOSE_RANGE[0] or self.eased
         if near and not verdict["falls"] and verdict["cost"] <= cost_to_beat:
+            wary = wary and not self._soon_replaced(verdict, cost_to_beat)
             count = WARY_CONFIRMATIONS if wary else CONFIRMATIONS // len(self.idle)
             confirming = self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
             if falls := self._falls(played + confirming):  # those episodes were cut short, and show no gait
@@ -81,6 +86,11 @@ class Judge:
                 return verdict | {"cost": cost, "falls": falls} | dict.fromkeys(("learned", "paced", "matched"), False)
             return self._verdict(played + confirming)
         return verdict
+
+    def _soon_replaced(self, verdict: dict[str, float], cost_to_beat: float) -> bool:
+        """A gait that still lags the clips, and gains fast. Modes and eased gaits may lag for good."""
+        lags = verdict.get("speed_ratio", 1) < KEEPING_UP[0]
+        return lags and verdict["cost"] < (1 - VISIBLE_GAIN) * cost_to_beat and len(self.idle) == 1 and not self.eased
 
     def _play(self, policy: Policy, episodes: int, until_a_fall: bool = False) -> list[_Played]:
         failing, embed = self.shown.falls_are_failures, self.shown.space.embed

@@ -26,11 +26,11 @@ NOISE_PROGRESS, LEAST_NOISES = (0.9, 1.45, 3.1, 4), (0.32, 0.22, 0.22, 0.1)
 BOLD_PROGRESS = 2.7  # after which the KL bound shrinks
 
 
-def with_second_try(given: Ingredients, first: Recipe) -> Recipe:
-    """It has one if the robot is planar and the clips travel."""
-    body, judge, share = given.pool.task.body, first.judge, given.imitation.first_try
-    if share and body and takes_a_harness(body) and isinstance(judge, Judge) and np.isfinite(judge.speeds[0]):
-        second_try = partial(_eased_recipe, given, float(judge.speeds[0]))
+def with_second_try(given: Ingredients, first: Recipe, shown_speed: float) -> Recipe:
+    """It has one if the robot is planar."""
+    body, share = given.pool.task.body, given.imitation.first_try
+    if share and body and takes_a_harness(body):
+        second_try = partial(_eased_recipe, given, shown_speed)
         return replace(first, second_try=second_try, first_try_steps=round(share * first.most_steps))
     return first
 

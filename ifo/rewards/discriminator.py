@@ -76,6 +76,11 @@ class Discriminator(nn.Module):
         self.to(device)
         self.optimiser = Adam(self.parameters(), settings.rate)
 
+    @property
+    def severity(self) -> float:
+        """It rises from 0 to 1 as training goes on."""
+        return min(1.0, self.rollouts.item() / self.settings.lenient_rollouts)
+
     @torch.no_grad()
     def logits(self, rollout: Rollout) -> tuple[Tensor, Array]:
         """[Q] for the agent's samples, which the next update learns from, and the mask of where they are from."""
@@ -94,8 +99,7 @@ class Discriminator(nn.Module):
             return rewards, rewards  # termination neither pays nor costs: the last reward goes on
         # A fall first costs only the reward forgone, or the agent would never dare to move. Later it costs more:
         # falls have become too rare to weigh otherwise, or diving forward is paying better than standing.
-        severity = min(1.0, self.rollouts.item() / self.settings.lenient_rollouts)
-        return rewards, np.full_like(rewards, -self.settings.fall_cost * severity * rewards.mean())
+        return rewards, np.full_like(rewards, -self.settings.fall_cost * self.severity * rewards.mean())
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         if not len(self.done):

@@ -8,7 +8,7 @@ from ifo.arrays import Array
 from ifo.embed.demonstration import Demonstration
 from ifo.rewards.discriminator import Discriminator
 from ifo.sim.rollout import Rollout
-from ifo.sim.skeleton import PITCH, ROOT, Skeleton, X
+from ifo.sim.skeleton import PITCH, ROOT, Skeleton
 
 WIDE_SWING = 90  # the percentile of a joint's turns in the clips, beyond which a swing earns no more
 # The parts of a stride's worth while it is sought, and while it is shaped: the share that depends on its swings, the
@@ -58,9 +58,8 @@ class Travelling:
         shaping = steadiness * np.interp(progress, SHAPING_PROGRESS, (0, 1))
         share, cost, weight = (np.interp(shaping, (0, 1), ends) for ends in (SWING_SHARES, TILT_COSTS, STYLE_WEIGHTS))
         worth = 1 - share * (1 - swings) - cost * (tilts - tilts.mean()) + weight * style
-        metres = np.diff(rollout.views[-steps - 1 :, :, X], axis=0) * (rollout.ages > 1)
         fall_cost = np.interp(progress, FALL_PROGRESS, FALL_COSTS)
-        return np.clip(metres / self.stride, -1, 1) * worth, np.full_like(worth, -fall_cost)
+        return np.clip(rollout.advances() / self.stride, -1, 1) * worth, np.full_like(worth, -fall_cost)
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         return self.style.update(rollout)

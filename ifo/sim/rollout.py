@@ -11,6 +11,7 @@ from ifo.policy import Context, Policy
 from ifo.sim.episodes import Stage
 from ifo.sim.harness import Harness
 from ifo.sim.rehearsal import Rehearsal, Rehearsing
+from ifo.sim.skeleton import X
 from ifo.sim.task import Task
 from ifo.sim.viewing import Viewing
 from ifo.sim.walkers import fastest_batch
@@ -56,6 +57,10 @@ class Rollout:
         """The earlier and the later view [Q, ...] of each pair."""
         count = len(self.paired)
         return self.views[:count][self.paired], self.views[-count:][self.paired]
+
+    def advances(self) -> Array:
+        """[T, N] metres along x in each step, where the views are poses. 0 for an episode's first."""
+        return np.diff(self.views[-len(self.ages) - 1 :, :, X], axis=0) * (self.ages > 1)
 
     @classmethod
     def join(cls, parts: list["Rollout"]) -> "Rollout":

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if sys.platform != "win32":
+        os.nice(10)  # the learner goes first, since they all wait for its next policy
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # PyBullet prints there
     sys.path[:] = pickle.load(requests)
