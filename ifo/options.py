@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from tyro.conf import Positional, arg
 
@@ -13,7 +13,6 @@ AT_LEAST = {"steps": 1, "episodes": 1, "clips": 1, "seconds": 0.1, "fps": 1, "se
 
 Method = Literal["gaifo", "infogail", "bco", "tcn", "gail", "bc"]
 EncoderName = Literal["pose", "resnet18", "tcn", "pixels"]
-Part = TypeVar("Part", Footage, Variant)
 
 
 def _words(annotation: Any) -> list[str]:
@@ -38,7 +37,7 @@ class _Checked:
             if isinstance(self, part):
                 part.__post_init__(self)  # type: ignore[arg-type]
 
-    def _part(self, part: type[Part]) -> Part:
+    def _part[Part: (Footage, Variant)](self, part: type[Part]) -> Part:
         return part(**{field.name: getattr(self, field.name) for field in fields(part)})
 
 

@@ -48,7 +48,7 @@ class Policy:
     def observation_size(self) -> int:
         return len(self.weights[0]) - self.context.size
 
-    def in_mode(self, mode: int) -> "Policy":
+    def in_mode(self, mode: int) -> Policy:
         """The same network under another latent code. One can take over from another in mid-episode."""
         if mode not in range(self.context.modes):
             raise RunError(
@@ -104,7 +104,7 @@ class Policy:
         return (self.high - self.low) / 2
 
     @classmethod
-    def mean(cls, policies: list["Policy"]) -> "Policy":
+    def mean(cls, policies: list[Policy]) -> Policy:
         """The average of the weights of successive policies, in which the noise of their updates cancels."""
         weights, biases = (
             tuple(np.mean(layer, axis=0) for layer in zip(*(getattr(own, name) for own in policies), strict=True))
@@ -121,7 +121,7 @@ class Policy:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array]) -> "Policy":
+    def from_arrays(cls, arrays: dict[str, Array]) -> Policy:
         layers = range(sum(name.startswith("weight") for name in arrays))
         weights = tuple(arrays[f"weight{layer}"] for layer in layers)
         biases = tuple(arrays[f"bias{layer}"] for layer in layers)

@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def ahead(items: Iterable[Item], count: int = 1) -> Generator[Item, None, None]:
+def ahead[Item](items: Iterable[Item], count: int = 1) -> Generator[Item]:
     """Up to `count` items are made in another thread while the one before them is used. None may be None."""
     remaining = iter(items)
     with ThreadPoolExecutor(1) as thread:

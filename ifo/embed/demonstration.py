@@ -63,7 +63,7 @@ class Demonstration:
         return sum(map(len, self.tracks)) * self.view_seconds
 
     @cached_property
-    def by_mode(self) -> list["Demonstration"]:
+    def by_mode(self) -> list[Demonstration]:
         count = 1 + max(stretch.mode for stretch in self.stretches)
         return [self.keeping(own for own in self.stretches if own.mode == mode) for mode in range(count)]
 
@@ -77,7 +77,7 @@ class Demonstration:
         mean, spread = self._moments
         return np.clip((self.space.features(before, after) - mean) / spread, -10, 10).astype(np.float32)
 
-    def keeping(self, stretches: Iterable[Stretch]) -> "Demonstration":
+    def keeping(self, stretches: Iterable[Stretch]) -> Demonstration:
         """With those of `stretches` that hold a pair."""
         return replace(self, stretches=[stretch for stretch in stretches if len(stretch.rows) > self.lag])
 

@@ -56,7 +56,7 @@ class Reading:
     pixels: Array  # [T, K, 2] the fitted keypoints, in frame widths
 
     @classmethod
-    def join(cls, parts: list["Reading"]) -> "Reading":
+    def join(cls, parts: list[Reading]) -> Reading:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def stretches(self) -> list[Array]:

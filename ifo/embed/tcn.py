@@ -127,9 +127,12 @@ def _anchors_and_positives(views: list[View], random: np.random.Generator) -> Vi
     """With one view a positive is a nearby moment, and with more it is the same moment from another camera."""
     order = random.permutation(len(views))
     (seconds, images), (other_seconds, other_images) = views[order[0]], views[order[-1]]
-    rows = random.integers(max(np.searchsorted(seconds, other_seconds[-1], "right"), 1), size=ANCHORS)
-    moments = seconds[rows] + random.uniform(-POSITIVE_SECONDS, POSITIVE_SECONDS, ANCHORS) * (len(views) == 1)
-    nearest = np.abs(other_seconds - moments[:, None]).argmin(1)
+    shared = int(np.searchsorted(seconds, other_seconds[-1], "right"))
+    rows = random.integers(max(shared, 1), size=ANCHORS)
+    shifts = random.uniform(-POSITIVE_SECONDS, POSITIVE_SECONDS, ANCHORS) * (len(views) == 1)
+    moments: Array = seconds[rows] + shifts
+    gaps: Array = other_seconds - moments[:, None]
+    nearest = np.abs(gaps).argmin(1)
     return seconds[rows], np.concatenate([images[rows], other_images[nearest]])
 
 

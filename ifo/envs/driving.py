@@ -53,7 +53,8 @@ class DrivingEnv(gymnasium.Env):
             for start, end in pairwise(np.arange(-1, LENGTH + 3, 1.0)):
                 ends = np.array([self._on_road(along, side * HALF_WIDTH) for along in (start, end)])
                 (x, y), (dx, dy) = ends.mean(0), ends[1] - ends[0]
-                colour = np.add(first, np.subtract(last, first) * np.clip(start / 10, 0, 1))
+                change = np.subtract(last, first) * np.clip(start / 10, 0, 1)
+                colour = np.add(first, change)
                 self._box([x, y, 0.1], [np.hypot(dx, dy) / 2, 0.03, 0.1], colour, np.arctan2(dy, dx))
         self.other = self._box([-9, 0, 0.11], [0.25, 0.16, 0.1], (0.9, 0.1, 0.1))
         self.parked = bullet.saveState(client)

@@ -40,7 +40,7 @@ class Recipe:
     one_round: bool = False  # for a method that takes no steps
     temper: Callable[[int, int], Temper] = lambda steps, slips: Temper()  # after so many of this recipe's
     # What takes over, with fresh networks, if no policy has travelled within `first_try_steps`.
-    second_try: Callable[[], "Recipe"] | None = None
+    second_try: Callable[[], Recipe] | None = None
     first_try_steps: int = 0
 
     @property

@@ -30,7 +30,7 @@ class InverseDynamics(nn.Module):
         self.efforts, self.context = actor.efforts, actor.context
         every = 1 + sum(map(len, shown.tracks)) // MOST_WINDOWS
         centres = [np.arange(0, len(rows), every) for rows in shown.tracks]
-        self.windows = self._tensor(np.concatenate(list(map(self._windows, shown.tracks, centres))))
+        self.windows = self._tensor(np.concatenate(list(map(self._windows, shown.tracks, centres, strict=True))))
         modes = np.repeat([stretch.mode for stretch in shown.stretches], list(map(len, centres)))
         self.contexts = self._tensor(self.context.inputs(np.zeros((len(modes), 0)), modes, 0))
         sizes = [self.windows.shape[1], HIDDEN, HIDDEN, self.sensors + actor.outputs]

@@ -102,7 +102,7 @@ def _escaped(text: str, escape: Callable[[str], str]) -> str:
 def _markdown(cells: list[list[str]], paragraphs: list[str]) -> str:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [cells[0], ["-" * width for width in widths], *cells[1:]]
-    table = "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    table = "\n".join(f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines)
     plain = [_escaped(text, lambda letter: "\\" * (letter in "\\`*_[]<>|&~$#") + letter) for text in paragraphs]
     return "\n\n".join([table, *plain]) + "\n"
 

@@ -58,4 +58,4 @@ class Batch:
 
     def picture(self, index: int) -> Array:
         """One copy's rendering, after a step."""
-        return self.envs[index].render()
+        return np.asarray(self.envs[index].render(), dtype=np.uint8)

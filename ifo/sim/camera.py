@@ -37,7 +37,7 @@ class Camera:
         focal: float,
         width: int,
         height: int,
-    ) -> "Camera":
+    ) -> Camera:
         rotation = view_rotation(yaw, elevation)
         return cls(target - distance * rotation[2], rotation, focal, width, height)
 
@@ -81,10 +81,11 @@ class Camera:
             physicsClientId=client,
         )
         shape = self.height, self.width
-        labels = np.reshape(labels, shape)
+        # A pybullet that was compiled without NumPy, as pip does it, gives tuples. These are their fast conversions.
+        depths, labels = np.asarray(depths, np.float32).reshape(shape), np.asarray(labels, np.int32).reshape(shape)
         return (
-            np.asarray(colours, dtype=np.uint8).reshape(*shape, 4)[..., :3],
-            FAR * NEAR / (FAR - (FAR - NEAR) * np.reshape(depths, shape)),
+            np.frombuffer(bytearray(colours), np.uint8).reshape(*shape, 4)[..., :3],
+            FAR * NEAR / (FAR - (FAR - NEAR) * depths),
             np.where(labels < 0, -2, (labels >> 24) - 1),
         )
 

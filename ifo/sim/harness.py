@@ -19,7 +19,7 @@ class Harness:
     speed: float  # m/s
     strength: float = 1.0
 
-    def faded(self, progress: float) -> "Harness":
+    def faded(self, progress: float) -> Harness:
         """It has no strength from a `progress` of 1."""
         return replace(self, strength=float(np.interp(progress, PROGRESS, STRENGTHS)))
 

@@ -63,7 +63,7 @@ class Rollout:
         return np.diff(self.views[-len(self.ages) - 1 :, :, X], axis=0) * (self.ages > 1)
 
     @classmethod
-    def join(cls, parts: list["Rollout"]) -> "Rollout":
+    def join(cls, parts: list[Rollout]) -> Rollout:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts], axis=1) for field in fields(cls)))
 
 

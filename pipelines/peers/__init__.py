@@ -10,13 +10,14 @@ from typing import Any
 WORK = Path("runs/peers")
 SHARED = "pybullet_envs_gymnasium", "torch", "torchvision"
 REQUIREMENTS = {"sb3": ("sb3-contrib", "decord", *SHARED), "imitation": ("imitation", "numpy<2", *SHARED)}
+PYTHONS = {"sb3": sys.executable, "imitation": "python3.11"}  # `imitation` needs NumPy 1, and so an old Python
 ENVIRONMENT_OF = {"trpo": "sb3", "recipe": "sb3", "gail": "imitation"}
 
 
 def interpreter(environment: str) -> Path:
     folder = WORK / environment
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([PYTHONS[environment], "-m", "venv", folder], check=True)
         subprocess.run([folder / "bin/pip", "install", "--quiet", *REQUIREMENTS[environment]], check=True)
         (folder / "ready").touch()
     return folder / "bin/python"

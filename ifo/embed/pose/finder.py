@@ -90,7 +90,8 @@ class Finder:
                 boxes = box_around(self.skeleton, looks.pixels[seen])
                 step = np.diff(boxes[:, 0]) / np.diff(seconds[seen])
                 velocity = np.array([np.median(step) if len(step) else 0, 0, 0])
-                box, box_seconds = np.array([*boxes[-1, :2], np.median(boxes[-5:, 2])]), seconds[-1]
+                side = np.median(boxes[-5:, 2])
+                box, box_seconds = np.append(boxes[-1, :2], side), seconds[-1]
             else:
                 velocity = np.zeros(3)
             if len(seen) and seconds[0] >= next_mirror:

@@ -80,7 +80,9 @@ class PoseSpace:
         speeds = np.arcsinh(change[:, [X, Y]].mean(0) / (0.04 * skeleton.size)) * self.readable[[X, Y]]
         vigour = np.log(np.abs(change[:, angles]).mean() + 0.05)
         height = np.median(before[:, Z]) / skeleton.size * self.readable[Z]
-        posture = np.concatenate([centre.real, centre.imag, spread]) / STYLE_ANGLE * np.sqrt(4 / max(angles.sum(), 4))
+        posture = (
+            np.concatenate([centre.real, centre.imag, spread]) / STYLE_ANGLE * np.sqrt(4 / max(int(angles.sum()), 4))
+        )
         return np.array([*posture, *speeds / STYLE_RATIO, vigour / STYLE_RATIO, height / STYLE_HEIGHT])
 
 

@@ -147,7 +147,8 @@ def _random_camera(
     distance = max(skeleton.size * np.exp(random.uniform(0.4, 1.8)), 1.5 * np.ptp(points, axis=0).max())
     target = (points.min(0) + points.max(0)) / 2
     unit = Camera.aimed(target, distance, yaw, elevation, 1, 1, 1)
-    *centre, side = box_around(skeleton, unit.project(points))
+    box = box_around(skeleton, unit.project(points))
+    centre, side = box[:2], box[2]
     searching = random.random() < 0.25
     side *= np.exp(random.uniform(-0.2, 0.45) if searching else random.normal(0, 0.08))
     centre += side * (random.uniform(-0.28, 0.28, 2) if searching else random.normal(0, 0.045, 2))
