@@ -46,10 +46,10 @@ def make(path, codec="libx264", *, pictures=None, fps=25, stamps=None, audio=Non
     pictures = pictures or [numbered(index) for index in range(20)]
     with av.open(str(path), "w", **muxing) as container:
         stream = container.add_stream(codec, Fraction(fps), options=FAST.get(codec, {}))
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
         formats = {"gif": "rgb8", "mjpeg": "yuvj420p", "apng": "rgb24", "prores": "yuv422p10le"}
-        stream.pix_fmt = formats.get(codec, "yuv420p")
-        stream.thread_count = 1
+        stream.cctx.pix_fmt = formats.get(codec, "yuv420p")
+        stream.cctx.thread_count = 1
         if prepare:
             prepare(stream)
         sound = container.add_stream(audio[0], 48000, layout="mono") if audio else None

@@ -43,7 +43,7 @@ def test_a_tilt_is_undone(tmp_path, degrees):
 
 def test_pixels_are_made_square_before_turning(tmp_path):
     def prepare(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.cctx.sample_aspect_ratio = Fraction(2)
         stream.set_display_rotation(90)
 
     path = make(tmp_path / "a.mp4", pictures=[np.rot90(numbered(5), -1)[:, ::2]], prepare=prepare)
@@ -58,7 +58,7 @@ def test_colours_follow_the_tags(tmp_path, space, color_range):
     frame = frame.reformat(format="yuv420p", dst_colorspace=space, dst_color_range=color_range)
     with av.open(str(tmp_path / "a.mp4"), "w") as container:
         stream = container.add_stream("libx264", 25, width=32, height=32)
-        stream.colorspace, stream.color_range = frame.colorspace, color_range
+        stream.cctx.colorspace, stream.cctx.color_range = frame.colorspace, color_range
         container.mux(stream.encode(frame) + stream.encode())
     for max_side in (None, 16):
         picture = read(tmp_path / "a.mp4", max_side=max_side)[1][0]
@@ -95,7 +95,7 @@ def test_joined_streams_keep_one_size_one_clock_and_their_shapes(tmp_path, secon
 
 
 def test_a_capture_that_starts_between_keyframes_begins_at_the_next(tmp_path):
-    path = make(tmp_path / "a.ts", prepare=lambda stream: setattr(stream, "gop_size", 10))
+    path = make(tmp_path / "a.ts", prepare=lambda stream: setattr(stream.cctx, "gop_size", 10))
     with av.open(str(path)) as container:
         position = [packet.pos for packet in container.demux()][3]
     path.write_bytes(path.read_bytes()[position:])

@@ -31,7 +31,7 @@ class Survey:
 def check_clip(path: Path) -> Survey:
     """Raise VideoError if the clip is not a video, is past a limit, or is visibly cut short or damaged."""
     with open_video(path) as (container, stream):
-        check_size(path, stream.width, stream.height)
+        check_size(path, stream.cctx.width, stream.cctx.height)
         # A transport stream's clock may jump, which makes its declared duration meaningless.
         if stream.duration and stream.time_base and container.format.name != "mpegts":
             _check_length(path, float(stream.duration * stream.time_base), 0)

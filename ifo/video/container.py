@@ -67,12 +67,8 @@ def _open_container(path: Path) -> InputContainer:
     if status.st_size == 0:
         raise NotVideoError(describe(path, "the file is empty"))
     try:
-        # Only an absolute path keeps `a:b.mp4` from being read as a protocol.
-        return av.open(
-            str(path.absolute()),
-            metadata_errors="replace",
-            container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"},
-        )
+        # Unlike a string, a Path such as `a:b.mp4` is never read as a protocol.
+        return av.open(path, container_options={"format_whitelist": FORMATS, "protocol_whitelist": "file"})
     except av.FFmpegError as error:
         raise _why_unopened(path) from error
 
@@ -95,7 +91,7 @@ def _main_track(path: Path, container: InputContainer) -> av.VideoStream:
             if problem := structure_problem(file):
                 raise VideoError(describe(path, problem))
         raise NotVideoError(describe(path, "no video track"))
-    tracks = [track for track in tracks if track.codec_context is not None]
+    tracks = [track for track in tracks if track.cctx is not None]
     if not tracks:
         raise VideoError(describe(path, "its video codec is not supported; convert it to H.264"))
     # Some editors store the cover as an ordinary track of one frame.
@@ -104,6 +100,6 @@ def _main_track(path: Path, container: InputContainer) -> av.VideoStream:
         key=lambda track: (
             track.frames != 1,
             bool(track.disposition & Disposition.default),
-            track.width * track.height,
+            track.cctx.width * track.cctx.height,
         ),
     )

@@ -48,11 +48,11 @@ def timed_frames(
 
 
 def _intact_frames(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    codec = stream.codec_context
+    codec = stream.cctx
     # Slice threads would turn off the H.264 decoder's damage flags.
     codec.thread_type = "FRAME"
     # Frame threads can miss damage in a frame that no other refers to. In a bare stream that alone shows a cut.
-    threaded = stream.width * stream.height >= THREADED_PIXELS and container.format.name != "h264"
+    threaded = stream.cctx.width * stream.cctx.height >= THREADED_PIXELS and container.format.name != "h264"
     codec.thread_count = min(MAX_THREADS, cpu_count()) if threaded else 1
     if codec.name not in FLAGS_DAMAGE:
         codec.options = {"err_detect": "crccheck+explode"}

@@ -59,7 +59,7 @@ def _pictures(
     kept_seconds = -math.inf
     with open_video(path) as (container, stream):
         # The container's ratio overrides the codec's, but only the codec's can change along the stream.
-        first_ratio = stream.codec_context.sample_aspect_ratio
+        first_ratio = stream.cctx.sample_aspect_ratio
         for index, (seconds, frame) in enumerate(timed_frames(path, container, stream, frame_seconds)):
             if index == 0:
                 stored = frame.width, frame.height
@@ -70,7 +70,7 @@ def _pictures(
             elif (frame.width, frame.height) != stored:
                 stored = frame.width, frame.height
                 check_size(path, *stored)
-                ratio = stream.codec_context.sample_aspect_ratio
+                ratio = stream.cctx.sample_aspect_ratio
                 ratio = stream.sample_aspect_ratio if ratio == first_ratio else ratio
                 size = fitted(square_size(frame, float(ratio or 1)), canvas)
             if seconds - kept_seconds >= min_gap:

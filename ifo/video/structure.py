@@ -44,6 +44,8 @@ def _walk_for(file: BinaryIO) -> Walk | None:
         return _mp4
     if head.startswith(b"RIFF") and head[8:12] == b"AVI ":
         return _avi
+    if head.startswith(b"\x89PNG") and b"acTL" in _read(file, 0, 1 << 16):  # a still has no such chunk
+        return _apng
     signatures: dict[bytes, Walk] = {
         b"\x1a\x45\xdf\xa3": _matroska,
         b"GIF87a": _gif,
@@ -167,6 +169,18 @@ def _gif(file: BinaryIO, size: int) -> str | None:
         position += 1
     # Damage can look like the end marker; the timing block of a later frame gives it away.
     return DAMAGED if b"\0!\xf9\x04" in file.read(LOOKAHEAD_BYTES) else None
+
+
+def _apng(file: BinaryIO, size: int) -> str | None:
+    position = 8
+    while position + 8 <= size:
+        header = _read(file, position, 8)
+        if not header[4:].isalpha():
+            return DAMAGED
+        if header[4:] == b"IEND":
+            return None
+        position += 12 + int.from_bytes(header[:4])
+    return CUT_SHORT
 
 
 def _flv(file: BinaryIO, size: int) -> str | None:

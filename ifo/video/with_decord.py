@@ -26,7 +26,7 @@ def decord_pictures(
 ) -> Iterator[tuple[float, np.ndarray]]:
     """Yield decord's picture for each of the default decoder's (frame index, seconds, picture [H, W, 3])."""
     with open_video(path) as (container, stream):
-        if not container.format.name.startswith(FORMATS) or stream.codec_context.name not in CODECS:
+        if not container.format.name.startswith(FORMATS) or stream.cctx.name not in CODECS:
             raise _refusal(path, "does not read this format correctly")
     decord = _import_decord()
     try:

@@ -16,6 +16,8 @@ from ifo.errors import VideoError
 
 # Browsers slow any shorter delay to a tenth of a second.
 GIF_MAX_FPS = 50
+# Without `cpu-independent`, the same frames can give another file each time.
+H264_OPTIONS = {"crf": "20", "preset": "veryfast", "x264-params": "cpu-independent=1"}
 
 
 def write_video(path: str | Path, frames: Iterable[np.ndarray], fps: float) -> None:
@@ -54,18 +56,18 @@ def _checked(frames: Iterable[np.ndarray], size: tuple[int, ...]) -> Iterator[np
 def _write_mp4(path: Path, pictures: Iterable[np.ndarray], rate: Fraction) -> None:
     reformatter = VideoReformatter()
     with av.open(str(path), "w", format="mp4", container_options={"movflags": "+faststart"}) as container:
-        stream = container.add_stream("libx264", rate, options={"crf": "20", "preset": "veryfast"})
-        stream.pix_fmt = "yuv420p"
+        stream = container.add_stream("libx264", rate, options=H264_OPTIONS)
+        stream.cctx.pix_fmt = "yuv420p"
         # Players guess the colours of an untagged file from its size.
-        stream.colorspace = Colorspace.ITU709
-        stream.color_primaries = ColorPrimaries.BT709
-        stream.color_trc = ColorTrc.BT709
-        stream.color_range = ColorRange.MPEG
+        stream.cctx.colorspace = Colorspace.ITU709
+        stream.cctx.color_primaries = ColorPrimaries.BT709
+        stream.cctx.color_trc = ColorTrc.BT709
+        stream.cctx.color_range = ColorRange.MPEG
         for index, picture in enumerate(pictures):
             height, width = picture.shape[:2]
             even = np.pad(picture, ((0, height % 2), (0, width % 2), (0, 0)), mode="edge")
             if index == 0:
-                stream.height, stream.width = even.shape[:2]
+                stream.cctx.height, stream.cctx.width = even.shape[:2]
             frame = reformatter.reformat(
                 av.VideoFrame.from_ndarray(np.ascontiguousarray(even), format="rgb24"),
                 format="yuv420p",
@@ -83,11 +85,11 @@ def _write_gif(path: Path, pictures: Iterable[np.ndarray], rate: Fraction) -> No
     rate /= stride
     with av.open(str(path), "w", format="gif") as container:
         stream = container.add_stream("gif", rate)
-        stream.pix_fmt = "pal8"
+        stream.cctx.pix_fmt = "pal8"
         for index, picture in enumerate(itertools.islice(pictures, 0, None, stride)):
             if index == 0:
-                stream.height, stream.width = picture.shape[:2]
-                graph = _palette_graph(stream.width, stream.height, 1 / rate)
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
+                graph = _palette_graph(stream.cctx.width, stream.cctx.height, 1 / rate)
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")
             frame.pts = index
             graph.vpush(frame)
