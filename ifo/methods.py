@@ -28,9 +28,10 @@ from ifo.learn.tracking_judge import TrackingJudge
 from ifo.policy import Policy
 from ifo.rewards.discriminator import compare_actions
 from ifo.rewards.posterior import ModalReward, Posterior
+from ifo.rewards.source import RewardSource
 from ifo.rewards.task_reward import ConstantReward, TrueReward
 from ifo.rewards.tracking import Tracking
-from ifo.rewards.urging import Urged
+from ifo.rewards.urging import Urged, topples
 from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes
@@ -100,7 +101,9 @@ def open_encoder(
 def gaifo(given: Ingredients) -> Recipe:
     learner, discriminator = given.learner(), given.of_pairs(given.shown)
     speed = wanted_speed(given.shown)
-    reward = Urged(discriminator, speed, given.pool.task.step_seconds) if speed else discriminator
+    reward: RewardSource = discriminator
+    if speed and topples(given.pool):
+        reward = Urged(discriminator, speed, given.pool.task.step_seconds)
     recipe = given.rewarded(learner, reward, {"reward": discriminator}, guided=True)
     return with_second_try(given, recipe, speed) if speed else recipe
 

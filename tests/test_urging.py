@@ -4,11 +4,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from conftest import task_named
 
 from ifo.config import Imitation
-from ifo.rewards.urging import Urged
+from ifo.rewards.urging import Urged, topples
+from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
 from ifo.sim.skeleton import ROOT, X
+from ifo.sim.viewing import Viewing
 
 
 def urged(speeds, wanted=2, severity=0, urging=1):
@@ -32,3 +35,9 @@ def test_a_step_earns_more_up_to_the_clips_speed_and_the_mean_stays(direction):
 @pytest.mark.parametrize("case", [{"wanted": 1}, {"severity": 1}, {"urging": 0}])
 def test_the_discriminator_is_left_alone_at_full_speed_late_on_and_in_an_earlier_formats_run(case):
     assert urged([0, 2], **case) == pytest.approx([0.5, 0.5])
+
+
+@pytest.mark.parametrize("robot", ["Hopper", "Walker2D", "HalfCheetah", "Ant"])
+def test_only_the_upright_robots_topple(robot):
+    with Pool(task_named(f"{robot}BulletEnv-v0"), Viewing("pose", lag=8), 2) as pool:
+        assert topples(pool) == (robot in ("Hopper", "Walker2D"))
