@@ -5,7 +5,6 @@ stored demonstrators, and the target is the return that scores 0.9.
 """
 
 import functools
-import json
 import shutil
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -18,7 +17,7 @@ from typing import Any
 from joblib import cpu_count
 
 import ifo
-from ifo.run import SETTINGS, Run
+from ifo.run import Run
 from ifo.sim.bullet import bullet
 from ifo.sim.episodes import Stage
 from ifo.sim.task import open_task
@@ -26,7 +25,7 @@ from pipelines.demonstrations import demonstrator_return, floor, stock_clips
 from pipelines.peers import run_peer
 from pipelines.samples import DEMONSTRATORS, RECIPES
 from pipelines.tables import measure_missing
-from pipelines.timing import timed
+from pipelines.timing import timed_training
 
 TABLE, WORK = Path("docs/race.csv"), Path("runs/race")
 PEERS = "trpo", "gail"
@@ -71,20 +70,18 @@ def recipe_speed(env: str, clips: Path) -> float:
 def ours(env: str, clips: Path, target: float, seed: int) -> dict[str, Any]:
     run = Run(WORK / f"{env}-{seed}")
     shutil.rmtree(run.path, ignore_errors=True)
-    launched = time.time()
-    total, _ = timed("train", clips, "--env", env, "--seed", seed, "--out", run.path)
-    summary = json.loads((run.path / "summary.json").read_text())
+    training = timed_training(clips, env, run.path, "--seed", seed)
     figures: dict[str, Any] = {"ifo_seconds": None, "ifo_steps": None}
     with closing(Stage(open_task(env))) as stage:
         for row, policy in run.history():
             if stage.mean_return(policy, EPISODES) >= target:
                 saved = (run.path / f"history/{row['steps']}.safetensors").stat().st_mtime
-                figures = {"ifo_seconds": round(saved - launched), "ifo_steps": row["steps"]}
+                figures = {"ifo_seconds": round(saved - training.launched), "ifo_steps": row["steps"]}
                 break
     return figures | {
-        "ifo_stops": round(total),
-        "ifo_starts": round((run.path / SETTINGS).stat().st_mtime - launched, 1),
-        "ifo_steps_per_second": round(summary["steps"] / summary["seconds"]),
+        "ifo_stops": round(training.stops),
+        "ifo_starts": round(training.starts, 1),
+        "ifo_steps_per_second": training.steps_per_second,
     }
 
 

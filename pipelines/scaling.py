@@ -7,7 +7,6 @@ import functools
 import os
 import sys
 import tempfile
-import time
 import timeit
 from collections.abc import Callable
 from itertools import islice
@@ -25,14 +24,14 @@ from ifo.config import Footage
 from ifo.devices import encoder_device
 from ifo.embed.ingest import ingest
 from ifo.embed.pose.encoder import PoseEncoder
-from ifo.run import CHECKPOINT, SETTINGS, SUMMARY
+from ifo.run import CHECKPOINT, SUMMARY
 from ifo.sim.task import open_task
 from ifo.video.find import find_clips
 from ifo.video.write import write_video
 from pipelines import driving
 from pipelines.samples import RECIPES, SAMPLES
 from pipelines.tables import DOCS, measure_missing
-from pipelines.timing import timed
+from pipelines.timing import timed, timed_training
 
 WORK, HOPPER = Path("runs/scaling"), "HopperBulletEnv-v0"
 CLIP, MIXED = SAMPLES / "hopper/episode_0.mp4", SAMPLES / "hopper_mixed"
@@ -112,9 +111,8 @@ def warm_start(times: int) -> dict[str, Any]:
     """From the launch of `ifo train` to its first step, on clips that it has read before."""
     with tempfile.TemporaryDirectory() as folder:
         for out in (Path(folder, "cold"), Path(folder, "warm")):
-            launched = time.time()
-            timed("train", footage(SMALL, 8, 1, 2 * times), "--env", HOPPER, "--steps", 1, "--out", out, cache=folder)
-        return figures((out / SETTINGS).stat().st_mtime - launched)
+            training = timed_training(footage(SMALL, 8, 1, 2 * times), HOPPER, out, "--steps", 1, cache=folder)
+        return figures(training.starts)
 
 
 def report(times: int) -> dict[str, Any]:
