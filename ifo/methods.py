@@ -31,7 +31,7 @@ from ifo.rewards.posterior import ModalReward, Posterior
 from ifo.rewards.source import RewardSource
 from ifo.rewards.task_reward import ConstantReward, TrueReward
 from ifo.rewards.tracking import Tracking
-from ifo.rewards.urging import Urged, topples
+from ifo.rewards.urging import Urged
 from ifo.sim.episodes import Stage
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes
@@ -102,7 +102,7 @@ def gaifo(given: Ingredients) -> Recipe:
     learner, discriminator = given.learner(), given.of_pairs(given.shown)
     speed = wanted_speed(given.shown)
     reward: RewardSource = discriminator
-    if speed and topples(given.pool):
+    if speed and given.pool.topples():  # a robot that may sprawl would settle for scraping along
         reward = Urged(discriminator, speed, given.pool.task.step_seconds)
     recipe = given.rewarded(learner, reward, {"reward": discriminator}, guided=True)
     return with_second_try(given, recipe, speed) if speed else recipe

@@ -7,7 +7,7 @@ import pytest
 from conftest import task_named
 
 from ifo.config import Imitation
-from ifo.rewards.urging import Urged, topples
+from ifo.rewards.urging import Urged
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
 from ifo.sim.skeleton import ROOT, X
@@ -40,4 +40,4 @@ def test_the_discriminator_is_left_alone_at_full_speed_late_on_and_in_an_earlier
 @pytest.mark.parametrize("robot", ["Hopper", "Walker2D", "HalfCheetah", "Ant"])
 def test_only_the_upright_robots_topple(robot):
     with Pool(task_named(f"{robot}BulletEnv-v0"), Viewing("pose", lag=8), 2) as pool:
-        assert topples(pool) == (robot in ("Hopper", "Walker2D"))
+        assert pool.topples() == (robot in ("Hopper", "Walker2D"))

@@ -16,6 +16,7 @@ from ifo.sim.skeleton import X
 
 REHEARSALS = 2  # episodes in each mode that judge each round's policy
 CONFIRMATIONS, WARY_CONFIRMATIONS = 8, 32  # that a promising one then plays
+STARTS, START_SECONDS = 64, 2.5  # and so many beginnings, if it can topple: a gait is frailest as it sets off
 FALL_WEIGHT = 1.5  # an agent that always falls is about as far off as one that stands still
 LAG_WEIGHT = 0.5  # of the share by which its speed is off
 OFF_PACE_COST = 0.04  # for any lag at all, so that a policy which keeps pace wins a near tie
@@ -68,6 +69,8 @@ class Judge:
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
         self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
         self.speeds = np.array([wanted_speed(own) or np.nan for own in shown.by_mode])
+        self.one_plain_gait = self.speeds.size == 1 and np.isfinite(self.speeds[0]) and not eased
+        self.may_stumble = self.one_plain_gait and shown.falls_are_failures and pool.topples()
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
         self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
 
@@ -78,9 +81,10 @@ class Judge:
         # Where idling is itself close to the demonstration, a promising policy need not beat it.
         near = verdict["close"] or verdict["distance"] < CLOSE_RANGE[0] or self.eased
         if near and not verdict["falls"] and verdict["cost"] <= cost_to_beat:
-            wary = wary and not self._soon_replaced(verdict, cost_to_beat)
-            count = WARY_CONFIRMATIONS if wary else CONFIRMATIONS // len(self.idle)
-            confirming = self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
+            lasting = not self._soon_replaced(verdict, cost_to_beat)
+            count = WARY_CONFIRMATIONS if wary and lasting else CONFIRMATIONS // len(self.idle)
+            stumbles = self._stumbles(policy) if lasting and self.may_stumble else []
+            confirming = stumbles or self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
             if falls := self._falls(played + confirming):  # those episodes were cut short, and show no gait
                 cost = verdict["cost"] + FALL_WEIGHT * falls
                 return verdict | {"cost": cost, "falls": falls} | dict.fromkeys(("learned", "paced", "matched"), False)
@@ -90,13 +94,21 @@ class Judge:
     def _soon_replaced(self, verdict: dict[str, float], cost_to_beat: float) -> bool:
         """A gait that still lags the clips, and gains fast. Modes and eased gaits may lag for good."""
         lags = verdict.get("speed_ratio", 1) < KEEPING_UP[0]
-        return lags and verdict["cost"] < (1 - VISIBLE_GAIN) * cost_to_beat and len(self.idle) == 1 and not self.eased
+        return lags and verdict["cost"] < (1 - VISIBLE_GAIN) * cost_to_beat and self.one_plain_gait
 
-    def _play(self, policy: Policy, episodes: int, until_a_fall: bool = False) -> list[_Played]:
+    def _stumbles(self, policy: Policy) -> list[_Played]:
+        """The beginnings that were played, if one of them ended in a fall."""
+        steps = round(START_SECONDS / self.pool.task.step_seconds)
+        starts = self._play(policy, STARTS, until_a_fall=True, steps=steps)
+        return starts if any(own.fell for own in starts) else []
+
+    def _play(
+        self, policy: Policy, episodes: int, until_a_fall: bool = False, steps: int | None = None
+    ) -> list[_Played]:
         failing, embed = self.shown.falls_are_failures, self.shown.space.embed
         return [
             _Played(own.mode, embed(own.views), len(own.actions), own.terminated and failing)
-            for own in self.pool.rehearse(policy, episodes, until_a_fall)
+            for own in self.pool.rehearse(policy, episodes, until_a_fall, steps)
         ]
 
     def _verdict(self, played: list[_Played]) -> dict[str, float]:

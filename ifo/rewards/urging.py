@@ -6,19 +6,10 @@ import numpy as np
 
 from ifo.arrays import Array
 from ifo.rewards.discriminator import Discriminator
-from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
-from ifo.sim.skeleton import PITCH
 
 START_SECONDS = 1.0  # of an episode, whose speed says little about the gait
 FULL_LAG = 0.1  # the share of the clips' speed by which the agent must lag to be urged in full
-
-
-def topples(pool: Pool) -> bool:
-    """Whether tipping over ends an episode. A robot that may sprawl, if urged, settles for scraping along."""
-    pose = pool.task.robot()[1].rest.copy()
-    pose[PITCH] += np.pi / 2
-    return bool(pool.terminal(pose[None])[0])
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ifo.errors import IfoError
 from ifo.policy import Policy
 from ifo.sim.rehearsal import Rehearsal
 from ifo.sim.rollout import Collector, Episodes, Rollout
+from ifo.sim.skeleton import PITCH
 from ifo.sim.task import Task
 from ifo.sim.viewing import Viewing
 from ifo.sim.workers import Workers
@@ -59,22 +60,27 @@ class Pool:
             raise IfoError("Imitation may not see the environment's reward.")
         return np.concatenate(self._rewards, axis=1)
 
-    def rehearse(self, policy: Policy | None, episodes: int, until_a_fall: bool = False) -> list[Rehearsal]:
-        """That many episodes in each of the policy's modes."""
+    def rehearse(
+        self, policy: Policy | None, episodes: int, until_a_fall: bool = False, steps: int | None = None
+    ) -> list[Rehearsal]:
+        """That many episodes in each of the policy's modes, or the first `steps` of each."""
+        length = steps or self.task.episode_steps
         modes = np.tile(np.arange(policy.context.modes if policy else 1), episodes)
         rehearsals: list[Rehearsal] = []
         for first in range(0, len(modes), sum(self.sizes)):
-            rehearsals += self._rehearse_together(policy, modes[first : first + sum(self.sizes)], until_a_fall)
+            rehearsals += self._rehearse_together(policy, modes[first : first + sum(self.sizes)], length, until_a_fall)
             if until_a_fall and any(rehearsal.terminated for rehearsal in rehearsals):
                 break
         return rehearsals
 
-    def _rehearse_together(self, policy: Policy | None, modes: Array, until_a_fall: bool) -> list[Rehearsal]:
-        shares, length = self._shared_out(modes), self.task.episode_steps
+    def _rehearse_together(
+        self, policy: Policy | None, modes: Array, length: int, until_a_fall: bool
+    ) -> list[Rehearsal]:
+        shares = self._shared_out(modes)
         self.workers.start(Collector.start_rehearsal, [(policy, share) for share in shares])
         part = VIEWS_BETWEEN_CHECKS * self.viewing.stride if until_a_fall else length
-        for _ in range(0, length, part):
-            if any(self.workers.ask(Collector.rehearse, [(part, until_a_fall)] * len(shares))):
+        for done in range(0, length, part):
+            if any(self.workers.ask(Collector.rehearse, [(min(part, length - done), until_a_fall)] * len(shares))):
                 break
         return list(chain(*self.workers.ask(Collector.rehearsals, [()] * len(shares))))
 
@@ -86,6 +92,12 @@ class Pool:
 
     def terminal(self, poses: Array) -> Array:
         return np.concatenate(self.workers.ask(Collector.terminal, [(share,) for share in self._shared_out(poses)]))
+
+    def topples(self) -> bool:
+        """Whether tipping over ends an episode."""
+        pose = self.task.robot()[1].rest.copy()
+        pose[PITCH] += np.pi / 2
+        return bool(self.terminal(pose[None])[0])
 
     def _shared_out(self, rows: Array) -> list[Array]:
         return np.array_split(rows, min(len(rows), len(self.sizes)))
