@@ -50,7 +50,7 @@ class Imitation:
     logit_gap: float = 1.0
     fall_cost: float = 6.0  # in mean rewards, for every step after a fall
     lenient_rollouts: int = 360  # over which that cost rises from zero
-    urging: float = 1.0  # in mean rewards, for a step at the clips' speed. It falls to zero over those rollouts
+    urging: float = 1.0  # in mean rewards, for a step at the clips' speed, while the gait lags them
     foresight: float = 1.25  # the horizon grows by this after each round whose policy has the gait, but falls,
     most_foresight: float = 4.0  # up to this in all
     caution: float = 1.0  # the KL bound shrinks as this power of the horizon's growth

@@ -103,7 +103,7 @@ def gaifo(given: Ingredients) -> Recipe:
     speed = wanted_speed(given.shown)
     reward: RewardSource = discriminator
     if speed and given.pool.topples():  # a robot that may sprawl would settle for scraping along
-        reward = Urged(discriminator, speed, given.pool.task.step_seconds)
+        reward = Urged(discriminator, given.imitation.urging, speed, given.pool.task.step_seconds)
     recipe = given.rewarded(learner, reward, {"reward": discriminator}, guided=True)
     return with_second_try(given, recipe, speed) if speed else recipe
 

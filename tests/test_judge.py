@@ -10,6 +10,7 @@ import ifo
 from ifo.embed.demonstration import Demonstration, Stretch
 from ifo.embed.pose.space import PoseSpace
 from ifo.learn.judge import Judge
+from ifo.learn.standing import Standing
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Episodes
 from ifo.sim.viewing import Viewing
@@ -34,4 +35,7 @@ def test_a_gait_that_falls_in_one_start_of_forty_is_not_learned(monkeypatch, stu
         monkeypatch.setattr(pool, "rehearse", unlucky)
         verdict = judge(policy, np.inf, wary=False)
     assert verdict["close"] and verdict["learned"] != stumbles
+    standing = Standing()
+    standing.record(verdict)
+    assert standing.slips == 0  # a fall at the start is no reason for a longer horizon
     assert sum(lengths) < 20_000

@@ -1,4 +1,4 @@
-"""The head start of a gait that travels."""
+"""The push for a gait that travels."""
 
 from types import SimpleNamespace
 
@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from conftest import task_named
 
-from ifo.config import Imitation
 from ifo.rewards.urging import Urged
 from ifo.sim.pool import Pool
 from ifo.sim.rollout import Rollout
@@ -14,15 +13,13 @@ from ifo.sim.skeleton import ROOT, X
 from ifo.sim.viewing import Viewing
 
 
-def urged(speeds, wanted=2, severity=0, urging=1):
+def urged(speeds, wanted=2, urging=1):
     """The rewards of robots that take one step at `speeds`, where the discriminator gives each 0.5."""
     shape, views = (1, len(speeds)), np.zeros((2, len(speeds), ROOT))
     views[1, :, X] = np.array(speeds) / 60
-    discriminator = SimpleNamespace(
-        score=lambda _: (np.full(shape, 0.5), np.zeros(shape)), severity=severity, settings=Imitation(urging=urging)
-    )
+    discriminator = SimpleNamespace(score=lambda _: (np.full(shape, 0.5), np.zeros(shape)))
     rollout = Rollout(**dict.fromkeys(Rollout.__annotations__) | {"views": views, "ages": np.full(shape, 99)})
-    return Urged(discriminator, wanted, 1 / 60).score(rollout)[0][0]
+    return Urged(discriminator, urging, wanted, 1 / 60).score(rollout)[0][0]
 
 
 @pytest.mark.parametrize("direction", [1, -1])
@@ -32,8 +29,8 @@ def test_a_step_earns_more_up_to_the_clips_speed_and_the_mean_stays(direction):
     assert rewards.mean() == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("case", [{"wanted": 1}, {"severity": 1}, {"urging": 0}])
-def test_the_discriminator_is_left_alone_at_full_speed_late_on_and_in_an_earlier_formats_run(case):
+@pytest.mark.parametrize("case", [{"wanted": 1}, {"urging": 0}])
+def test_the_discriminator_is_left_alone_at_full_speed_and_in_an_earlier_formats_run(case):
     assert urged([0, 2], **case) == pytest.approx([0.5, 0.5])
 
 

@@ -70,7 +70,8 @@ class Judge:
         self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
         self.speeds = np.array([wanted_speed(own) or np.nan for own in shown.by_mode])
         self.one_plain_gait = self.speeds.size == 1 and np.isfinite(self.speeds[0]) and not eased
-        self.may_stumble = self.one_plain_gait and shown.falls_are_failures and pool.topples()
+        may_stumble = self.one_plain_gait and shown.falls_are_failures and pool.topples()
+        self.start_steps = round(START_SECONDS / pool.task.step_seconds) if may_stumble else 0
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
         self.close = np.clip(CLOSE_SHARE * self.idle, CLOSE_RANGE[0] * shown.space.steady, CLOSE_RANGE[1])
 
@@ -81,13 +82,13 @@ class Judge:
         # Where idling is itself close to the demonstration, a promising policy need not beat it.
         near = verdict["close"] or verdict["distance"] < CLOSE_RANGE[0] or self.eased
         if near and not verdict["falls"] and verdict["cost"] <= cost_to_beat:
-            lasting = not self._soon_replaced(verdict, cost_to_beat)
-            count = WARY_CONFIRMATIONS if wary and lasting else CONFIRMATIONS // len(self.idle)
-            stumbles = self._stumbles(policy) if lasting and self.may_stumble else []
+            wary = wary and not self._soon_replaced(verdict, cost_to_beat)
+            count = WARY_CONFIRMATIONS if wary else CONFIRMATIONS // len(self.idle)
+            stumbles = self._stumbles(policy) if self.start_steps else []
             confirming = stumbles or self._play(policy, max(count, 1), until_a_fall=self.shown.falls_are_failures)
             if falls := self._falls(played + confirming):  # those episodes were cut short, and show no gait
-                cost = verdict["cost"] + FALL_WEIGHT * falls
-                return verdict | {"cost": cost, "falls": falls} | dict.fromkeys(("learned", "paced", "matched"), False)
+                verdict |= {"cost": verdict["cost"] + FALL_WEIGHT * falls, "stumbled": self._stumbled(confirming)}
+                return verdict | {"falls": falls} | dict.fromkeys(("learned", "paced", "matched"), False)
             return self._verdict(played + confirming)
         return verdict
 
@@ -98,8 +99,7 @@ class Judge:
 
     def _stumbles(self, policy: Policy) -> list[_Played]:
         """The beginnings that were played, if one of them ended in a fall."""
-        steps = round(START_SECONDS / self.pool.task.step_seconds)
-        starts = self._play(policy, STARTS, until_a_fall=True, steps=steps)
+        starts = self._play(policy, STARTS, until_a_fall=True, steps=self.start_steps)
         return starts if any(own.fell for own in starts) else []
 
     def _play(
@@ -138,7 +138,12 @@ class Judge:
             "distance": float(distances.mean()),
             "idle_distance": float(self.idle.mean()),
             "falls": falls,
+            "stumbled": self._stumbled(played),
         } | ({"speed_ratio": float(np.nanmin(ratios)), "stalls": float(stalls)} if np.isfinite(ratios).any() else {})
+
+    def _stumbled(self, played: list[_Played]) -> bool:
+        """Whether it fell, but only as it set off."""
+        return 0 < max((own.steps for own in played if own.fell), default=0) <= self.start_steps
 
     def _falls(self, played: list[_Played]) -> float:
         """The chance of a fall in a whole episode, from their rate over the steps that were played."""

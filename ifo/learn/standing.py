@@ -24,7 +24,7 @@ class Standing:
     matched: bool = False  # the kept policy is so close that more training would not show
     steady: bool = True  # the latest policy, too, moves like the demonstration
     fall_steps: int = 0  # when a judged policy last fell or stalled
-    slips: int = 0  # rounds whose policy moved like the demonstration, but fell
+    slips: int = 0  # rounds whose policy moved like the demonstration, but fell once under way
     travelled: bool = False  # some policy has kept going at a fair share of the clips' speed
     restart_steps: int = 0  # when the second try began
     gain_steps: int = 0  # when the last meaningful gain was
@@ -38,7 +38,7 @@ class Standing:
         self.steady, falls = bool(verdict.get("close")), verdict.get("falls", 0)
         stalled = verdict.get("speed_ratio", 1) <= FAIR_SPEED
         self.travelled |= self.steady or not (stalled or falls >= FAIR_FALLS)
-        self.slips += bool(falls and self.steady)
+        self.slips += bool(falls and self.steady and not verdict.get("stumbled"))
         if falls or verdict.get("stalls"):
             self.fall_steps = self.steps
         if verdict["cost"] > self.cost_to_beat or (self.learned and not verdict.get("learned")):
