@@ -69,7 +69,7 @@ class Judge:
         idle = [shown.space.embed(own.views) for own in idle_rehearsals(pool)]
         self.idle = np.array([likeness(own, idle).distance for own in shown.by_mode])
         self.speeds = np.array([wanted_speed(own) or np.nan for own in shown.by_mode])
-        self.one_plain_gait = self.speeds.size == 1 and np.isfinite(self.speeds[0]) and not eased
+        self.one_plain_gait = self.speeds.size == 1 and bool(np.isfinite(self.speeds[0])) and not eased
         may_stumble = self.one_plain_gait and shown.falls_are_failures and pool.topples()
         self.start_steps = round(START_SECONDS / pool.task.step_seconds) if may_stumble else 0
         # Only poses have real units, in which a distance can be small whatever an idle agent's is.
